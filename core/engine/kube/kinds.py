@@ -1,0 +1,73 @@
+"""The kinds that bear on scheduling, and how a document becomes a typed object."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from core.engine.errors import InputError
+from core.engine.kube import devices, policy, storage, workloads
+from core.engine.kube.convert import convert
+from core.engine.kube.meta import Json, Resource
+from core.engine.kube.node import Node
+from core.engine.kube.pod import Pod, PodSpec
+
+
+class Kind(NamedTuple):
+    model: type[Resource]
+    api_version: str
+    namespaced: bool
+
+
+_STORAGE, _DEVICES = "storage.k8s.io/v1", "resource.k8s.io/v1"
+# In the order that the objects of time zero are created: what others refer to comes first.
+KINDS = {
+    "Namespace": Kind(Resource, "v1", False),
+    "PriorityClass": Kind(policy.PriorityClass, "scheduling.k8s.io/v1", False),
+    "RuntimeClass": Kind(Resource, "node.k8s.io/v1", False),
+    "LimitRange": Kind(Resource, "v1", True),
+    "StorageClass": Kind(storage.StorageClass, _STORAGE, False),
+    "CSIDriver": Kind(storage.CSIDriver, _STORAGE, False),
+    "DeviceClass": Kind(devices.DeviceClass, _DEVICES, False),
+    "Node": Kind(Node, "v1", False),
+    "CSINode": Kind(storage.CSINode, _STORAGE, False),
+    "CSIStorageCapacity": Kind(storage.CSIStorageCapacity, _STORAGE, True),
+    "PersistentVolume": Kind(storage.PersistentVolume, "v1", False),
+    "PersistentVolumeClaim": Kind(storage.PersistentVolumeClaim, "v1", True),
+    "VolumeAttachment": Kind(storage.VolumeAttachment, _STORAGE, False),
+    "ResourceSlice": Kind(devices.ResourceSlice, _DEVICES, False),
+    "ResourceClaimTemplate": Kind(devices.ResourceClaimTemplate, _DEVICES, True),
+    "ResourceClaim": Kind(devices.ResourceClaim, _DEVICES, True),
+    "Service": Kind(policy.Service, "v1", True),
+    "PodDisruptionBudget": Kind(policy.PodDisruptionBudget, "policy/v1", True),
+    "Deployment": Kind(workloads.Deployment, "apps/v1", True),
+    "ReplicaSet": Kind(workloads.ReplicaSet, "apps/v1", True),
+    "ReplicationController": Kind(workloads.ReplicationController, "v1", True),
+    "StatefulSet": Kind(workloads.StatefulSet, "apps/v1", True),
+    "DaemonSet": Kind(workloads.DaemonSet, "apps/v1", True),
+    "Job": Kind(workloads.Job, "batch/v1", True),
+    "Pod": Kind(Pod, "v1", True),
+}
+
+_MOST_SHARED_SPECS = 50_000
+_shared_specs: dict[bytes, PodSpec] = {}
+_encode = msgspec.json.Encoder(enc_hook=int).encode
+
+
+def parse(document: Json) -> Resource:
+    """The typed view of a document of one of KINDS that holds no nulls. Raises InputError."""
+    obj = convert(document, KINDS[document["kind"]].model)
+    obj.raw = document
+    if isinstance(obj, Pod):
+        obj.node_name = document["spec"].get("nodeName", "")
+        if not isinstance(obj.node_name, str):
+            raise InputError("expected `str`", field="spec.nodeName", value=obj.node_name)
+        obj.spec = _shared(obj.spec)
+    return obj
+
+
+def _shared(spec: PodSpec) -> PodSpec:
+    if spec.volumes:
+        spec.volumes = tuple(volume for volume in spec.volumes if volume.bears_on_scheduling)
+    if len(_shared_specs) >= _MOST_SHARED_SPECS:
+        _shared_specs.clear()
+    return _shared_specs.setdefault(_encode(spec), spec)

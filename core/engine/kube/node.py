@@ -1,0 +1,77 @@
+"""Nodes, their taints, and the tolerations that answer them."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import field
+
+from core.engine.kube.meta import Condition, Model, Resource
+from core.engine.kube.quantity import ResourceList
+
+HOSTNAME_LABEL = "kubernetes.io/hostname"
+ZONE_LABEL = "topology.kubernetes.io/zone"
+REGION_LABEL = "topology.kubernetes.io/region"
+BETA_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
+BETA_REGION_LABEL = "failure-domain.beta.kubernetes.io/region"
+
+
+class Taint(Model, kw_only=True, frozen=True):
+    key: str
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    value: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.key}{'=' if self.value else ''}{self.value}:{self.effect}"
+
+
+CORDON_TAINT = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
+
+
+class Toleration(Model, kw_only=True, frozen=True):
+    key: str = ""
+    operator: Literal["", "Equal", "Exists"] = ""
+    value: str = ""
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
+    toleration_seconds: int | None = None
+
+    def tolerates(self, taint: Taint) -> bool:
+        return (
+            self.effect in ("", taint.effect)
+            and self.key in ("", taint.key)
+            and (self.operator == "Exists" or self.value == taint.value)
+        )
+
+
+def is_tolerated(taint: Taint, tolerations: Iterable[Toleration]) -> bool:
+    return any(toleration.tolerates(taint) for toleration in tolerations)
+
+
+def blocking_taints(taints: Iterable[Taint], tolerations: tuple[Toleration, ...]) -> list[Taint]:
+    """The NoSchedule and NoExecute taints that are not tolerated."""
+    return [
+        taint
+        for taint in taints
+        if taint.effect != "PreferNoSchedule" and not is_tolerated(taint, tolerations)
+    ]
+
+
+class NodeImage(Model, kw_only=True):
+    names: tuple[str, ...] = ()
+    size_bytes: int = 0
+
+
+class NodeSpec(Model, kw_only=True):
+    unschedulable: bool = False
+    taints: tuple[Taint, ...] = ()
+
+
+class NodeStatus(Model, kw_only=True):
+    capacity: ResourceList = {}
+    allocatable: ResourceList = {}
+    conditions: tuple[Condition, ...] = ()
+    images: tuple[NodeImage, ...] = ()
+
+
+class Node(Resource, kw_only=True):
+    spec: NodeSpec = field(default_factory=NodeSpec)
+    status: NodeStatus = field(default_factory=NodeStatus)

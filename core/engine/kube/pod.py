@@ -1,0 +1,180 @@
+"""Pods."""
+
+from typing import Literal
+
+from msgspec import field
+from msgspec.structs import replace
+
+from core.engine.kube.affinity import Affinity, SpreadConstraint
+from core.engine.kube.meta import Condition, Json, Labels, Model, Resource, find_condition
+from core.engine.kube.node import Toleration
+from core.engine.kube.quantity import ResourceList
+
+DEFAULT_SCHEDULER = "default-scheduler"
+
+
+class Resources(Model, kw_only=True):
+    requests: ResourceList = {}
+    limits: ResourceList = {}
+
+
+class ContainerPort(Model, kw_only=True):
+    container_port: int = 0
+    host_port: int = 0
+    host_ip: str = field(default="", name="hostIP")
+    protocol: Literal["", "TCP", "UDP", "SCTP"] = ""
+
+
+class Container(Model, kw_only=True):
+    name: str = ""
+    image: str = ""
+    resources: Resources = field(default_factory=Resources)
+    ports: tuple[ContainerPort, ...] = ()
+    restart_policy: str = ""
+
+    @property
+    def is_sidecar(self) -> bool:
+        """Meaningful for an init container only."""
+        return self.restart_policy == "Always"
+
+
+class ClaimSource(Model, kw_only=True):
+    claim_name: str
+    read_only: bool = False
+
+
+class Volume(Model, kw_only=True, omit_defaults=True):
+    """Only sources that a scheduler plugin reads. The rare ones stay untyped."""
+
+    name: str = ""
+    persistent_volume_claim: ClaimSource | None = None
+    ephemeral: Json | None = None
+    csi: Json | None = None
+    aws_elastic_block_store: Json | None = None
+    gce_persistent_disk: Json | None = None
+    azure_disk: Json | None = None
+    cinder: Json | None = None
+    portworx_volume: Json | None = None
+    iscsi: Json | None = None
+    rbd: Json | None = None
+
+    @property
+    def bears_on_scheduling(self) -> bool:
+        return self != Volume(name=self.name)
+
+
+class SchedulingGate(Model, kw_only=True):
+    name: str
+
+
+class PodResourceClaim(Model, kw_only=True):
+    name: str
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
+
+
+class PodSpec(Model, kw_only=True, eq=False):
+    """Equal specs are one shared object (see `kinds.parse`), so a spec's identity is a cheap key.
+
+    `nodeName` is on the Pod, so that binding keeps the spec.
+    """
+
+    containers: tuple[Container, ...]
+    init_containers: tuple[Container, ...] = ()
+    resources: Resources | None = None
+    overhead: ResourceList = {}
+    scheduler_name: str = DEFAULT_SCHEDULER
+    priority: int = 0
+    priority_class_name: str = ""
+    preemption_policy: Literal["PreemptLowerPriority", "Never"] = "PreemptLowerPriority"
+    node_selector: Labels = {}
+    affinity: Affinity = field(default_factory=Affinity)
+    tolerations: tuple[Toleration, ...] = ()
+    topology_spread_constraints: tuple[SpreadConstraint, ...] = ()
+    scheduling_gates: tuple[SchedulingGate, ...] = ()
+    volumes: tuple[Volume, ...] = ()
+    resource_claims: tuple[PodResourceClaim, ...] = ()
+    host_network: bool = False
+    termination_grace_period_seconds: int = 30
+
+
+class ContainerStatus(Model, kw_only=True):
+    name: str = ""
+    resources: Resources | None = None
+    allocated_resources: ResourceList = {}
+
+
+class PodClaimStatus(Model, kw_only=True):
+    name: str
+    resource_claim_name: str = ""
+
+
+class PodStatus(Model, kw_only=True):
+    phase: str = ""
+    conditions: tuple[Condition, ...] = ()
+    nominated_node_name: str = ""
+    start_time: str = ""
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+    resource_claim_statuses: tuple[PodClaimStatus, ...] = ()
+
+
+class Pod(Resource, kw_only=True):
+    spec: PodSpec
+    status: PodStatus = field(default_factory=PodStatus)
+    node_name: str = field(default="", name="\0nodeName")
+
+    @property
+    def is_finished(self) -> bool:
+        return self.status.phase in ("Succeeded", "Failed")
+
+    @property
+    def is_terminating(self) -> bool:
+        return bool(self.metadata.deletion_timestamp)
+
+    def condition(self, kind: str) -> Condition | None:
+        return find_condition(self.status.conditions, kind)
+
+
+_SCHEDULED = Condition(type="PodScheduled", status="True")
+
+
+def with_condition(pod: Pod, condition: Condition) -> Pod:
+    status = pod.raw.get("status", {})
+    written = {"type": condition.type, "status": condition.status}
+    if condition.reason:
+        written |= {"reason": condition.reason, "message": condition.message}
+    listed = [written]
+    typed: tuple[Condition, ...] = (condition,)
+    if pod.status.conditions:
+        listed[:0] = [each for each in status["conditions"] if each["type"] != condition.type]
+        typed = (*(c for c in pod.status.conditions if c.type != condition.type), condition)
+    raw = {**pod.raw, "status": {**status, "conditions": listed}}
+    return replace(pod, status=replace(pod.status, conditions=typed), raw=raw)
+
+
+def with_nomination(pod: Pod, node: str) -> Pod:
+    status = {**pod.raw.get("status", {}), "nominatedNodeName": node}
+    if not node:
+        del status["nominatedNodeName"]
+    typed = replace(pod.status, nominated_node_name=node)
+    return replace(pod, status=typed, raw={**pod.raw, "status": status})
+
+
+def bound_to(pod: Pod, node: str) -> Pod:
+    """The pod as the API server leaves it after a binding."""
+    bound = with_condition(pod, _SCHEDULED)
+    bound.node_name = node
+    bound.raw["spec"] = {**pod.raw["spec"], "nodeName": node}
+    return bound
+
+
+def workload_of(pod: Pod) -> str:
+    """`Kind/name` of what made the pod, looking through a Deployment's ReplicaSet; else ""."""
+    owner = pod.metadata.controller
+    if owner is None:
+        return ""
+    suffix = "-" + pod.metadata.labels.get("pod-template-hash", "\0")
+    if owner.kind == "ReplicaSet" and owner.name.endswith(suffix):
+        return f"Deployment/{owner.name.removesuffix(suffix)}"
+    return f"{owner.kind}/{owner.name}"

@@ -1,0 +1,39 @@
+"""The `Scenario` document."""
+
+from typing import Literal
+
+from msgspec import field
+
+from core.engine.kube.meta import Json
+from core.engine.scenario.duration import NO_TIME, Duration
+from core.engine.scenario.expectations import Expectation
+from core.engine.scenario.scripted import ScriptedExtenderSpec, ScriptedPluginSpec
+from core.engine.scenario.steps import Step
+from core.engine.scenario.strict import Strict
+
+
+class Latency(Strict, kw_only=True):
+    scheduling: Duration = NO_TIME
+    binding: Duration = NO_TIME
+    start_up: Duration = NO_TIME
+
+
+class Features(Strict, kw_only=True):
+    queueing_hints: bool = True
+    pop_from_backoff: bool = True
+
+
+class ScenarioSpec(Strict, kw_only=True):
+    description: str = ""
+    seed: int = 0
+    until: Duration | None = None
+    node_groups: tuple[Json, ...] = ()
+    steps: tuple[Step, ...] = ()
+    plugins: tuple[ScriptedPluginSpec, ...] = ()
+    extenders: tuple[ScriptedExtenderSpec, ...] = ()
+    provisioners: tuple[str, ...] = ()
+    latency: Latency = field(default_factory=Latency)
+    features: Features = field(default_factory=Features)
+    # Pods that name a scheduler with no profile: leave them, or give them the first profile.
+    other_schedulers: Literal["ignore", "schedule"] = "ignore"
+    expect: tuple[Expectation, ...] = ()

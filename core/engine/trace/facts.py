@@ -1,0 +1,51 @@
+"""The facts behind rejections: which taint, how much is short, which pod is in the way.
+
+One Fact is one sentence for many nodes, with a column for each word that varies. That keeps it
+cheap to record for thousands of nodes; words are only put together for the nodes that are shown.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from msgspec import Struct
+
+from core.engine.kube.quantity import describe_amount
+from core.engine.trace.vocabulary import Ints, Table
+
+TEXT = "text"
+COUNT = "count"
+
+
+class Column(Struct, array_like=True, gc=False):
+    unit: str  # TEXT (numbers in Vocabulary.texts), COUNT, or a resource's name
+    values: Ints  # one for each of the Fact's nodes
+
+
+class Fact(Struct, array_like=True, gc=False):
+    nodes: Ints
+    parts: tuple[str | Column, ...]
+    plugin: str = ""  # filled in by the framework
+
+    def sentence(self, index: int, texts: Sequence[str]) -> str:
+        return "".join(
+            part if isinstance(part, str) else _word(part.unit, int(part.values[index]), texts)
+            for part in self.parts
+        )
+
+
+def text_column(words: Iterable[str], texts: Table[str]) -> Column:
+    return Column(TEXT, np.array([texts.id_of(word) for word in words], np.int64))
+
+
+def sentences_about(node: int, facts: Iterable[Fact], texts: Sequence[str]) -> list[str]:
+    return [
+        fact.sentence(index, texts)
+        for fact in facts
+        for index in np.flatnonzero(fact.nodes == node).tolist()
+    ]
+
+
+def _word(unit: str, value: int, texts: Sequence[str]) -> str:
+    if unit == TEXT:
+        return texts[value]
+    return str(value) if unit == COUNT else describe_amount(unit, value)

@@ -1,0 +1,243 @@
+"""The trace: everything that happened in a run, numbered by one sequence from 1.
+
+The state "at N" is what the records up to and including N leave. Pods are numbers given by
+PodSeen, since a name can be used again; nodes are numbers in Vocabulary.nodes.
+"""
+
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+from core.engine.kube.meta import Json
+from core.engine.kube.quantity import Amounts
+from core.engine.trace.attempts import Call, Filtering, Preemption, Result, Scoring
+from core.engine.trace.places import Place
+
+TRACE_VERSION = 1
+KUBERNETES_VERSION = "1.34"
+
+
+class Record(Struct, array_like=True, gc=False, tag=True):
+    seq: int
+    at_ms: int
+
+
+class Listener(Struct, array_like=True, frozen=True):
+    """A plugin's registration for an event; `scheduler.events.matches` says what it hears."""
+
+    plugin: str
+    resource: str
+    actions: int
+    has_hint: bool
+    implicit: bool = False  # added by the framework, not asked for by the plugin
+
+
+class ProfileInfo(Struct, array_like=True):
+    name: str
+    plugins: dict[str, list[str]]  # by extension point, in the order that they run
+    weights: dict[str, int]
+    listeners: list[Listener]
+    percentage_of_nodes_to_score: int
+    args: dict[str, Json]  # only those that the configuration gives
+
+
+class Configured(Record):
+    """The first record, and again whenever a step swaps the configuration."""
+
+    profiles: list[ProfileInfo]
+    extenders: list[str]
+    initial_backoff_ms: int
+    max_backoff_ms: int
+    queueing_hints: bool
+    pop_from_backoff: bool
+
+
+class PodSeen(Record):
+    """Precedes the pod's first ObjectVersion. Pods are numbered from 0."""
+
+    pod: int
+    namespace: str
+    name: str
+    workload: str  # `Kind/name`, or ""
+    scheduler_name: str
+    priority: int
+
+
+class Operation(StrEnum):
+    ADD = "Add"
+    UPDATE = "Update"
+    DELETE = "Delete"
+
+
+class ObjectVersion(Record):
+    kind: str
+    namespace: str
+    name: str
+    operation: Operation
+    body: Json  # for a delete, the last state; shared with the engine, so never change it
+    actor: str  # "input", "step", "scheduler", "kubelet" or a controller
+    previous: int  # the seq of the version before, or 0
+    pod: int | None = None
+    node: int | None = None  # for a Node: its number
+
+
+class Placement(Record):
+    """The scheduler counts the pod on the node from here on, bound or only assumed.
+
+    It replaces the pod's previous Placement. `node` is None when it stops being counted.
+    """
+
+    pod: int
+    node: int | None
+    requests: Amounts
+
+
+class Skipped(Struct, array_like=True, frozen=True):
+    """A plugin's hint answered QueueSkip for these groups of like pods (see Transition.groups)."""
+
+    plugin: str
+    why: str
+    groups: tuple[int, ...] | None  # None: every group that it was asked about and no other names
+
+
+class Event(Record):
+    """A cluster event as the queue heard it. The moves it caused follow, with `cause` = its seq.
+
+    A waiting pod that did not move had no rejector listening (see Configured), was screened by its
+    gate, was outside the audience, or is in `skipped`.
+    """
+
+    label: str  # kube-scheduler's own, such as NodeUpdateNodeTaint
+    resource: str
+    action: int
+    subject: str  # `Kind key`, or "" for the flush
+    version: int  # the seq of the ObjectVersion behind it, or 0
+    woken: int  # pods that it moved to Active or Backoff
+    skipped: tuple[Skipped, ...] = ()
+    only_pod: int | None = None  # an update of a waiting pod is heard by that pod alone
+    max_priority: int | None = None  # a dropped nomination is heard by pods up to its priority
+    note: str = ""  # set when the label misleads, as with upstream's made-up AssignedPodDelete
+
+
+class HintAnswer(Struct, array_like=True, frozen=True):
+    plugin: str
+    answer: Literal["Queue", "QueueSkip", "Error", "NotListening"]
+    why: str
+
+
+class Backoff(Struct, array_like=True, gc=False):
+    """duration = min(initial x 2^(count - 1), max); free once the second of its end is over."""
+
+    count: int
+    after_errors: bool
+    duration_ms: int
+    failed_at_ms: int
+    free_at_ms: int
+
+
+class Transition(Record):
+    pod: int
+    source: Place | None
+    target: Place
+    # kube-scheduler's label for a queue move. Ours for the others: Pop, PermitWait, PreBind,
+    # Scheduled, AssignedPodAdd (it came with a node), NoProfile, Terminating, PodFinished and
+    # PodDeleted.
+    label: str
+    # The seq of the Event behind it, or 0. With ScheduleAttemptFailure: one heard in flight.
+    cause: int = 0
+    node: int | None = None  # into Waiting, Binding or Bound
+    rejectors: tuple[str, ...] = ()
+    hints: tuple[HintAnswer, ...] = ()  # each rejector's answer to `cause`
+    backoff: Backoff | None = None  # on every queue move once the pod has failed
+    groups: tuple[int, ...] = ()  # into Unschedulable or Gated: its group for each rejector
+    flush_at_ms: int | None = None  # into Unschedulable: when the flush will release it
+    gate: str = ""  # into Gated: the plugin
+    message: str = ""  # into Gated: its reason; into Waiting or Binding: what is awaited
+
+
+class Attempt(Record):
+    """One scheduling cycle. While binding takes time `result` is None, and AttemptEnd follows."""
+
+    pod: int
+    number: int  # from 1, per pod
+    profile: str
+    start_seq: int  # the pop: the attempt saw the cluster as it was there
+    start_ms: int
+    woken_by: str  # the label of the last move into Active or Backoff,
+    woken_into: Place  # the queue,
+    woken_seq: int  # and that Transition
+    cluster_size: int
+    result: Result | None = None
+    node: int | None = None  # the chosen node, even if a later point then refused
+    message: str = ""
+    rejected_by: tuple[str, ...] = ()
+    skipped_filters: tuple[str, ...] = ()
+    calls: list[Call] = []
+    filtering: Filtering | None = None
+    scoring: Scoring | None = None  # score plugins that are not listed skipped
+    preemption: Preemption | None = None
+    nominated_node: int | None = None  # set by an attempt that preempts
+    victims: tuple[str, ...] = ()
+    took_nominated_node: bool = False  # it fitted there, so no other node was looked at
+
+
+class AttemptEnd(Record):
+    attempt: int  # the seq of the Attempt
+    pod: int
+    result: Result
+    message: str
+    rejected_by: tuple[str, ...]
+    calls: list[Call]  # those made since the Attempt
+
+
+class StepApplied(Record):
+    """Precedes the changes that the step makes."""
+
+    summary: str
+
+
+class Notice(Record):
+    """Something that the user should know: not modelled, assumed, or held up."""
+
+    level: Literal["info", "warning"]
+    message: str
+    subject: str = ""  # `Kind key`
+
+
+AnyRecord = (
+    Configured
+    | PodSeen
+    | ObjectVersion
+    | Placement
+    | Event
+    | Transition
+    | Attempt
+    | AttemptEnd
+    | StepApplied
+    | Notice
+)
+
+
+class PluginStats(Struct):
+    hits: int = 0  # answers served whole from the equivalence cache
+    refreshes: int = 0  # answers for which only the changed nodes were computed again
+    misses: int = 0
+    classes: int = 0  # signatures that got an entry
+    invalidations: int = 0  # nodes computed again, and entries dropped
+    time_ns: int = 0
+
+
+class Outcome(Struct):
+    """How a run ended. Only `plugins` may differ between two runs of the same input."""
+
+    last_seq: int
+    end_ms: int
+    start_unix_s: int
+    ended_by: Literal["until", "settled"]
+    nodes: int
+    pods: int
+    bound: int
+    pending: int
+    attempts: int
+    plugins: dict[str, PluginStats]
