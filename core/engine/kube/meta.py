@@ -55,7 +55,7 @@ class Resource(Model, kw_only=True, eq=False):
 
     kind: str
     metadata: ObjectMeta
-    raw: Json = field(default_factory=dict, name="\0raw")
+    raw: Json = field(default_factory=dict, name="(raw)")
 
     @property
     def name(self) -> str:

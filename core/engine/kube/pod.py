@@ -122,7 +122,7 @@ class PodStatus(Model, kw_only=True):
 class Pod(Resource, kw_only=True):
     spec: PodSpec
     status: PodStatus = field(default_factory=PodStatus)
-    node_name: str = field(default="", name="\0nodeName")
+    node_name: str = field(default="", name="(nodeName)")
 
     @property
     def is_finished(self) -> bool:
