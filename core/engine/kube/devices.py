@@ -1,15 +1,208 @@
-"""Dynamic resource allocation: devices, their classes, and claims for them."""
+"""Dynamic resource allocation: devices, their classes, and claims for them.
 
-from core.engine.kube.meta import Resource
+The shapes of resource.k8s.io/v1beta1 are read too: a request without `exactly`, and a device
+whose fields are under `basic`. v1beta2 is laid out as v1 is.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from core.engine.kube.meta import Json, Model, Resource
+from core.engine.kube.quantity import Quantity
+from core.engine.kube.selectors import NodeSelector
+
+DELETE_PROTECTION = "resource.kubernetes.io/delete-protection"
+POD_CLAIM_NAME = "resource.kubernetes.io/pod-claim-name"
+MOST_DEVICES_PER_CLAIM = 32
+
+DeviceId = tuple[str, str, str]  # driver, pool, device
 
 
-class ResourceClaim(Resource, kw_only=True): ...
+class CelSelector(Model, kw_only=True, frozen=True):
+    expression: Annotated[str, Meta(min_length=1, max_length=10 * 1024)]
 
 
-class ResourceClaimTemplate(Resource, kw_only=True): ...
+class DeviceSelector(Model, kw_only=True, frozen=True):
+    cel: CelSelector
 
 
-class ResourceSlice(Resource, kw_only=True): ...
+Selectors = Annotated[tuple[DeviceSelector, ...], Meta(max_length=32)]
 
 
-class DeviceClass(Resource, kw_only=True): ...
+class DeviceClassSpec(Model, kw_only=True):
+    selectors: Selectors = ()
+    config: tuple[Json, ...] = ()
+
+
+class DeviceClass(Resource, kw_only=True):
+    spec: DeviceClassSpec = field(default_factory=DeviceClassSpec)
+
+
+class DeviceWish(Model, kw_only=True, frozen=True):
+    """Which devices are wanted, and how many: `exactly`, or an entry of `firstAvailable`."""
+
+    name: str = ""
+    device_class_name: str = ""
+    selectors: Selectors = ()
+    allocation_mode: Literal["ExactCount", "All"] = "ExactCount"
+    count: Annotated[int, Meta(ge=0)] = 0  # 0 stands for the default
+    admin_access: bool = False
+
+    @property
+    def wanted(self) -> int | None:
+        """None asks for every device that fits."""
+        return None if self.allocation_mode == "All" else self.count or 1
+
+
+class DeviceRequest(DeviceWish, kw_only=True, frozen=True):
+    exactly: DeviceWish | None = None
+    first_available: Annotated[tuple[DeviceWish, ...], Meta(max_length=8)] = ()
+
+    def __post_init__(self) -> None:
+        if not self.name or not all(each.name for each in self.first_available):
+            raise ValueError("a request and each of its subrequests needs a `name`")
+        if self.exactly and self.first_available:
+            raise ValueError("a request has either `exactly` or `firstAvailable`, not both")
+        if not all(wish.device_class_name for _, wish in self.alternatives):
+            raise ValueError("a request needs a `deviceClassName`, in `exactly` or each subrequest")
+
+    @property
+    def alternatives(self) -> list[tuple[str, DeviceWish]]:
+        """Each way to meet the request, the preferred first, under its name in an allocation."""
+        listed = [(f"{self.name}/{each.name}", each) for each in self.first_available]
+        return listed or [(self.name, self.exactly or self)]
+
+
+class DeviceConstraint(Model, kw_only=True, frozen=True):
+    requests: tuple[str, ...] = ()
+    match_attribute: str = ""
+
+
+class DeviceClaim(Model, kw_only=True):
+    requests: Annotated[tuple[DeviceRequest, ...], Meta(max_length=32)] = ()
+    constraints: Annotated[tuple[DeviceConstraint, ...], Meta(max_length=32)] = ()
+    config: tuple[Json, ...] = ()
+
+
+class ResourceClaimSpec(Model, kw_only=True):
+    devices: DeviceClaim = field(default_factory=DeviceClaim)
+
+
+class AllocatedDevice(Model, kw_only=True):
+    request: str
+    driver: str
+    pool: str
+    device: str
+    admin_access: bool = False
+
+
+class AllocatedDevices(Model, kw_only=True):
+    results: tuple[AllocatedDevice, ...] = ()
+
+
+class Allocation(Model, kw_only=True):
+    devices: AllocatedDevices = field(default_factory=AllocatedDevices)
+    node_selector: NodeSelector | None = None
+
+    @property
+    def held(self) -> list[DeviceId]:
+        """The devices that no other claim can have."""
+        results = self.devices.results
+        return [(each.driver, each.pool, each.device) for each in results if not each.admin_access]
+
+
+class Consumer(Model, kw_only=True):
+    resource: str
+    name: str
+    uid: str
+    api_group: str = ""
+
+    @property
+    def is_pod(self) -> bool:
+        return self.resource == "pods" and not self.api_group
+
+
+class ResourceClaimStatus(Model, kw_only=True):
+    allocation: Allocation | None = None
+    reserved_for: tuple[Consumer, ...] = ()
+
+
+class ResourceClaim(Resource, kw_only=True):
+    spec: ResourceClaimSpec = field(default_factory=ResourceClaimSpec)
+    status: ResourceClaimStatus = field(default_factory=ResourceClaimStatus)
+
+    def is_reserved_for(self, uid: str) -> bool:
+        return any(consumer.uid == uid for consumer in self.status.reserved_for)
+
+
+class ClaimTemplateSpec(Model, kw_only=True):
+    spec: ResourceClaimSpec
+
+
+class ResourceClaimTemplate(Resource, kw_only=True):
+    spec: ClaimTemplateSpec
+
+
+class Attribute(Model, kw_only=True, frozen=True):
+    integer: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = field(
+        default=None, name="int"
+    )
+    flag: bool | None = field(default=None, name="bool")
+    string: str | None = None
+    version: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.integer, self.flag, self.string, self.version).count(None) != 3:
+            raise ValueError("an attribute has exactly one of `int`, `bool`, `string`, `version`")
+
+
+class Capacity(Model, kw_only=True, frozen=True):
+    value: Quantity
+
+
+class DeviceDetails(Model, kw_only=True):
+    attributes: dict[str, Attribute] = {}
+    capacity: dict[str, Capacity] = {}
+    consumes_counters: tuple[Json, ...] = ()
+    binding_conditions: tuple[str, ...] = ()
+    binding_failure_conditions: tuple[str, ...] = ()
+    taints: tuple[Json, ...] = ()
+    allow_multiple_allocations: bool = False
+
+
+class Device(DeviceDetails, kw_only=True):
+    name: str
+    basic: DeviceDetails | None = None
+
+    @property
+    def details(self) -> DeviceDetails:
+        return self.basic or self
+
+
+class PoolInfo(Model, kw_only=True):
+    name: str
+    resource_slice_count: Annotated[int, Meta(gt=0)]
+    generation: int = 0
+
+
+class ResourceSliceSpec(Model, kw_only=True):
+    driver: str
+    pool: PoolInfo
+    node_name: str = ""
+    node_selector: NodeSelector | None = None
+    all_nodes: bool = False
+    per_device_node_selection: bool = False
+    devices: Annotated[tuple[Device, ...], Meta(max_length=128)] = ()
+
+    def __post_init__(self) -> None:
+        reach = (self.node_name, self.node_selector, self.all_nodes, self.per_device_node_selection)
+        if sum(map(bool, reach)) != 1:
+            raise ValueError(
+                "a slice has exactly one of `nodeName`, `nodeSelector`, `allNodes`, "
+                "`perDeviceNodeSelection`"
+            )
+
+
+class ResourceSlice(Resource, kw_only=True):
+    spec: ResourceSliceSpec
