@@ -1,21 +1,173 @@
 """The objects that make pods."""
 
-from core.engine.kube.meta import Resource
+import re
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+
+from core.engine.kube.meta import Condition, Json, Labels, Model, Resource
+from core.engine.kube.selectors import LabelSelector
+
+# On a pod, or in a template: how long the pod runs before it succeeds.
+RUN_TIME_ANNOTATION = "schedviz/run-time"
+# On a pod template: a digest of what scrubbing dropped from it, so that changing that still counts.
+SCRUBBED_ANNOTATION = "schedviz/scrubbed"
+
+Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
+_PERCENT = re.compile(r"[0-9]{1,9}%")
 
 
-class Deployment(Resource, kw_only=True): ...
+def share_of(amount: int | str, total: int, *, round_up: bool) -> int:
+    """A number as it is, or a percentage of `total`."""
+    if isinstance(amount, int):
+        return amount
+    hundredths = int(amount.removesuffix("%")) * total
+    return -(-hundredths // 100) if round_up else hundredths // 100
 
 
-class ReplicaSet(Resource, kw_only=True): ...
+def check_share(name: str, amount: int | str | None) -> None:
+    valid = _PERCENT.fullmatch(amount) if isinstance(amount, str) else (amount or 0) >= 0
+    if not valid:
+        raise ValueError(f"{name} must be a count or a percentage such as 25%, not {amount!r}")
 
 
-class ReplicationController(Resource, kw_only=True): ...
+class TemplateMeta(Model, kw_only=True):
+    name: str = ""
+    labels: Labels = {}
+    annotations: dict[str, str] = {}
 
 
-class StatefulSet(Resource, kw_only=True): ...
+class Template(Model, kw_only=True):
+    """Its spec is parsed when the first pod or claim is made from it, after admission."""
+
+    metadata: TemplateMeta = field(default_factory=TemplateMeta)
+    spec: Json
 
 
-class DaemonSet(Resource, kw_only=True): ...
+class RollingUpdate(Model, kw_only=True):
+    """Each kind has its own defaults."""
+
+    max_surge: int | str | None = None
+    max_unavailable: int | str | None = None
+    partition: Count = 0
+
+    def __post_init__(self) -> None:
+        check_share("maxSurge", self.max_surge)
+        check_share("maxUnavailable", self.max_unavailable)
 
 
-class Job(Resource, kw_only=True): ...
+class DeploymentStrategy(Model, kw_only=True):
+    type: Literal["RollingUpdate", "Recreate"] = "RollingUpdate"
+    rolling_update: RollingUpdate = field(default_factory=RollingUpdate)
+
+
+class UpdateStrategy(Model, kw_only=True):
+    type: Literal["RollingUpdate", "OnDelete"] = "RollingUpdate"
+    rolling_update: RollingUpdate = field(default_factory=RollingUpdate)
+
+
+class WorkloadSpec(Model, kw_only=True):
+    template: Template
+    min_ready_seconds: Count = 0
+
+
+class WorkloadStatus(Model, kw_only=True):
+    """What the input says. The controllers count for themselves and do not write it back."""
+
+    replicas: int = 0
+    current_revision: str = ""
+    update_revision: str = ""
+    current_number_scheduled: int = 0
+    updated_number_scheduled: int = 0
+    active: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    completed_indexes: str = ""
+    conditions: tuple[Condition, ...] = ()
+
+
+class Workload(Resource, kw_only=True):
+    spec: WorkloadSpec
+    status: WorkloadStatus = field(default_factory=WorkloadStatus)
+
+
+class ReplicaSetSpec(WorkloadSpec, kw_only=True):
+    selector: LabelSelector
+    replicas: Count = 1
+
+
+class ReplicaSet(Workload, kw_only=True):
+    spec: ReplicaSetSpec
+
+
+class ReplicationControllerSpec(WorkloadSpec, kw_only=True):
+    selector: Labels = {}
+    replicas: Count = 1
+
+    def __post_init__(self) -> None:
+        self.selector = self.selector or self.template.metadata.labels
+
+
+class ReplicationController(Workload, kw_only=True):
+    spec: ReplicationControllerSpec
+
+
+class DeploymentSpec(ReplicaSetSpec, kw_only=True):
+    strategy: DeploymentStrategy = field(default_factory=DeploymentStrategy)
+    paused: bool = False
+
+
+class Deployment(Workload, kw_only=True):
+    spec: DeploymentSpec
+
+
+class Ordinals(Model, kw_only=True):
+    start: Count = 0
+
+
+class ClaimRetention(Model, kw_only=True):
+    when_deleted: Literal["Retain", "Delete"] = "Retain"
+    when_scaled: Literal["Retain", "Delete"] = "Retain"
+
+
+class StatefulSetSpec(ReplicaSetSpec, kw_only=True):
+    pod_management_policy: Literal["OrderedReady", "Parallel"] = "OrderedReady"
+    update_strategy: UpdateStrategy = field(default_factory=UpdateStrategy)
+    volume_claim_templates: tuple[Template, ...] = ()
+    persistent_volume_claim_retention_policy: ClaimRetention = field(default_factory=ClaimRetention)
+    ordinals: Ordinals = field(default_factory=Ordinals)
+
+
+class StatefulSet(Workload, kw_only=True):
+    spec: StatefulSetSpec
+
+
+class DaemonSetSpec(WorkloadSpec, kw_only=True):
+    selector: LabelSelector
+    update_strategy: UpdateStrategy = field(default_factory=UpdateStrategy)
+
+
+class DaemonSet(Workload, kw_only=True):
+    spec: DaemonSetSpec
+
+
+class JobSpec(WorkloadSpec, kw_only=True):
+    parallelism: Count | None = None
+    completions: Count | None = None
+    completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
+    backoff_limit: Count = 6
+    suspend: bool = False
+    active_deadline_seconds: Count | None = None
+    ttl_seconds_after_finished: Count | None = None
+    pod_replacement_policy: Literal["", "TerminatingOrFailed", "Failed"] = ""
+    managed_by: str = ""
+
+    def __post_init__(self) -> None:
+        if self.parallelism is None and self.completions is None:
+            self.completions = 1
+        if self.completion_mode == "Indexed" and self.completions is None:
+            raise ValueError("an Indexed Job needs completions")
+
+
+class Job(Workload, kw_only=True):
+    spec: JobSpec

@@ -1,8 +1,18 @@
 """What a scenario does to the cluster, and when."""
 
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
 from core.engine.kube.meta import Json
+from core.engine.kube.selectors import LabelSelector
+from core.engine.kube.workloads import Count
 from core.engine.scenario.duration import NO_TIME, Duration
 from core.engine.scenario.strict import Strict
+
+
+class StepSelector(LabelSelector, kw_only=True, forbid_unknown_fields=True):
+    """Strict, because a misspelt selector would select everything."""
 
 
 class Target(Strict, kw_only=True):
@@ -16,16 +26,93 @@ class Patch(Target, kw_only=True):
 
 
 class Delete(Target, kw_only=True):
-    grace_period_seconds: int | None = None
+    name: str = ""
+    selector: StepSelector | None = None
+    grace_period_seconds: Count | None = None
+
+    def __post_init__(self) -> None:
+        _exactly_one(self, ("name", "selector"))
+
+
+class Scale(Target, kw_only=True):
+    kind: Literal["Deployment", "ReplicaSet", "ReplicationController", "StatefulSet", "Job"]
+    replicas: Count
+
+
+class Rollout(Target, kw_only=True):
+    """New images by container name, a merge patch of the pod template, or with neither a restart."""
+
+    kind: Literal["Deployment", "StatefulSet", "DaemonSet"]
+    images: dict[str, str] = {}
+    template: Json = {}
+
+
+class Nodes(Strict, kw_only=True):
+    name: str = ""
+    zone: str = ""
+    selector: StepSelector | None = None
+
+    def __post_init__(self) -> None:
+        _exactly_one(self, ("name", "zone", "selector"))
+
+
+class Drain(Nodes, kw_only=True):
+    grace_period_seconds: Count | None = None
+    timeout: Duration | None = None
+
+
+class Arrivals(Strict, kw_only=True):
+    """Spreads the copies of a `create` over time."""
+
+    per_second: Annotated[float, Meta(ge=1e-6, le=1e9)]
+    lifetime: Duration | None = None
+    # Draw gaps and lifetimes from exponential distributions with these means.
+    random: bool = False
+
+
+ACTIONS = (
+    *("create", "apply", "patch", "delete", "scale", "rollout"),
+    *("cordon", "uncordon", "drain", "fail", "recover", "add_nodes", "configure"),
+)
 
 
 class Step(Strict, kw_only=True):
     """One action. With `after_seq` it applies once the trace has reached that number instead."""
 
     at: Duration = NO_TIME
-    after_seq: int | None = None
-    count: int | None = None
+    after_seq: Annotated[int, Meta(ge=0)] | None = None
+    count: Count | None = None
+    arrivals: Arrivals | None = None
     create: Json | None = None
+    apply: Json | None = None
     patch: Patch | None = None
     delete: Delete | None = None
+    scale: Scale | None = None
+    rollout: Rollout | None = None
+    cordon: Nodes | None = None
+    uncordon: Nodes | None = None
+    drain: Drain | None = None
+    fail: Nodes | None = None
+    recover: Nodes | None = None
+    add_nodes: Json | None = None
     configure: Json | None = None
+
+    def __post_init__(self) -> None:
+        _exactly_one(self, ACTIONS)
+        if self.count is not None and self.create is None:
+            raise ValueError("`count` goes with `create` only")
+        if self.arrivals and self.count is None:
+            raise ValueError("`arrivals` needs `create` and `count`")
+
+    @property
+    def action(self) -> str:
+        """The name of the one field of ACTIONS that is set."""
+        return next(name for name in ACTIONS if getattr(self, name) is not None)
+
+
+def _exactly_one(struct: Strict, fields: tuple[str, ...]) -> None:
+    spelt = dict(zip(struct.__struct_fields__, struct.__struct_encode_fields__, strict=True))
+    given = [spelt[name] for name in fields if getattr(struct, name) not in (None, "")]
+    if len(given) != 1:
+        choices = ", ".join(spelt[name] for name in fields)
+        raise ValueError(f"give exactly one of {choices}; found {' and '.join(given) or 'none'}")
