@@ -1,0 +1,62 @@
+"""Strict decoding as kube-scheduler does it: null means unset, and an unknown key is an error."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import msgspec
+
+from core.engine.errors import InputError
+from core.engine.kube.convert import convert
+
+T = TypeVar("T")
+
+
+def decode_strictly(document: object, into: type[T]) -> T:
+    given = _without_nulls(document)
+    _refuse_unknown(given, msgspec.inspect.type_info(into))
+    return convert(given, into)
+
+
+@contextmanager
+def inside(field: str) -> Iterator[None]:
+    """Prefix the field of any InputError that the block raises."""
+    try:
+        yield
+    except InputError as problem:
+        raise problem.within(field=field) from None
+
+
+def require_range(field: str, value: int, lowest: int, highest: int) -> None:
+    if not lowest <= value <= highest:
+        raise InputError(f"not in valid range [{lowest}, {highest}]", field=field, value=value)
+
+
+def suggestion(given: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(given, list(known), n=1, cutoff=0.7)
+    return f' (did you mean "{close[0]}"?)' if close else ""
+
+
+def _without_nulls(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _without_nulls(each) for key, each in value.items() if each is not None}
+    return [_without_nulls(each) for each in value] if isinstance(value, list) else value
+
+
+def _refuse_unknown(given: object, shape: msgspec.inspect.Type) -> None:
+    """Also reaches the Kubernetes types inside arguments, which are lenient everywhere else."""
+    if isinstance(shape, msgspec.inspect.UnionType):
+        for option in shape.types:
+            _refuse_unknown(given, option)
+    elif isinstance(shape, msgspec.inspect.VarTupleType) and isinstance(given, list):
+        for index, item in enumerate(given):
+            with inside(f"[{index}]"):
+                _refuse_unknown(item, shape.item_type)
+    elif isinstance(shape, msgspec.inspect.StructType) and isinstance(given, dict):
+        known = {each.encode_name: each.type for each in shape.fields}
+        for key, value in given.items():
+            with inside(str(key)):
+                if key not in known:
+                    raise InputError(f'unknown field "{key}"{suggestion(str(key), known)}')
+                _refuse_unknown(value, known[key])
