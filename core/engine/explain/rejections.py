@@ -1,0 +1,179 @@
+"""An attempt's rejected nodes, grouped by reason, with the facts behind each reason."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.engine.explain.wording import counted, listed
+from core.engine.trace.attempts import Filtering
+from core.engine.trace.facts import Column, Fact
+from core.engine.trace.records import Attempt
+from core.engine.trace.status import Status
+from core.engine.trace.vocabulary import PASSED, Ints, Vocabulary
+
+NOT_EVALUATED = -1
+NAMES_SHOWN = 3
+
+_INSUFFICIENT = "Insufficient "
+# Upstream's reasons as what one node, or several, "is", "has" or "would": (singular, plural).
+_BE, _HAVE, _DO, _WOULD = ("is", "are"), ("has", "have"), ("does", "do"), ("would", "would")
+_PLAIN = {
+    "node(s) were unschedulable": (_BE, "cordoned"),
+    "node(s) had untolerated taint(s)": (_HAVE, "a taint that it does not tolerate"),
+    "node(s) didn't match Pod's node affinity/selector": (
+        _DO,
+        "not match its node selector or affinity",
+    ),
+    "node(s) didn't match scheduler-enforced node affinity": (
+        _DO,
+        "not match the profile's added affinity",
+    ),
+    "node(s) didn't have free ports for the requested pod ports": (_HAVE, "its host port in use"),
+    "Too many pods": (_BE, "at the pod limit"),
+    "node(s) didn't match pod topology spread constraints": (_WOULD, "break its spread constraint"),
+    "node(s) didn't match pod topology spread constraints (missing required label)": (
+        _DO,
+        "not have the label that it spreads over",
+    ),
+    "node(s) didn't match pod affinity rules": (_BE, "not near the pods that it must run with"),
+    "node(s) didn't match pod anti-affinity rules": (_BE, "too near a pod that it must avoid"),
+    "node(s) didn't satisfy existing pods anti-affinity rules": (
+        _BE,
+        "too near a pod whose anti-affinity repels it",
+    ),
+    "node(s) had no available disk": (_HAVE, "its disk in use"),
+    "node(s) exceed max volume count": (_BE, "at the volume limit"),
+    "node(s) didn't match PersistentVolume's node affinity": (_BE, "out of its volume's reach"),
+    "node(s) didn't find available persistent volumes to bind": (_HAVE, "no volume for its claim"),
+    "node(s) did not have enough free storage": (_HAVE, "too little storage for its claim"),
+    "node(s) had no available volume zone": (_BE, "outside its volume's zone"),
+    "cannot allocate all claims": (_HAVE, "no free devices for its claims"),
+    "resourceclaim not available on the node": (_BE, "out of reach of its allocated devices"),
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One fact, and the nodes of which it is true."""
+
+    sentence: str
+    count: int
+    names: list[str]  # the first few
+
+    @property
+    def where(self) -> str:
+        return listed(self.names, NAMES_SHOWN, total=self.count)
+
+
+@dataclass(frozen=True)
+class Rejection:
+    verdict: int
+    plugin: str
+    status: Status
+    count: int
+    names: list[str]  # the first few; none when a PreFilter ruled the nodes out unseen
+    evidence: list[Evidence]  # the most common facts
+    facts_left_out: int
+
+    @property
+    def where(self) -> str:
+        return listed(self.names, NAMES_SHOWN, total=self.count) if self.names else ""
+
+
+def node_verdicts(filtering: Filtering) -> Ints:
+    """One verdict for each of `filtering.nodes`."""
+    if filtering.verdicts is None:
+        return np.full(len(filtering.nodes), PASSED, np.int64)
+    return filtering.verdicts
+
+
+def verdict_of(attempt: Attempt, node: int) -> int:
+    """The node's verdict, or NOT_EVALUATED. The node must have existed at the time."""
+    if attempt.filtering is None:
+        return NOT_EVALUATED
+    found = node_verdicts(attempt.filtering)[attempt.filtering.nodes == node]
+    return int(found[0]) if len(found) else attempt.filtering.others or NOT_EVALUATED
+
+
+def group_rejections(attempt: Attempt, vocabulary: Vocabulary, facts: int = 4) -> list[Rejection]:
+    """The largest group first, each with at most `facts` facts."""
+    filtering = attempt.filtering
+    if filtering is None:
+        return []
+    verdicts = node_verdicts(filtering)
+    groups = []
+    for verdict, count in _verdict_counts(attempt).most_common():
+        plugin, status = vocabulary.verdicts[verdict]
+        nodes = np.sort(filtering.nodes[verdicts == verdict])
+        own = [fact for fact in filtering.facts if fact.plugin == plugin] if facts else []
+        evidence, left_out = _gather(own, nodes, vocabulary, facts)
+        names = _names(nodes, vocabulary)
+        groups.append(Rejection(verdict, plugin, status, count, names, evidence, left_out))
+    return groups
+
+
+def describe_rejections(attempt: Attempt, vocabulary: Vocabulary) -> str:
+    """`3 are short of cpu, 2 have a taint that it does not tolerate and 1 is cordoned`."""
+    counts: Counter[tuple[tuple[str, str], str]] = Counter()
+    for verdict, count in _verdict_counts(attempt).items():
+        counts[_plainly(*vocabulary.verdicts[verdict])] += count
+    ranked = counts.most_common()
+    shown = ranked if len(ranked) <= 4 else ranked[:3]
+    clauses = [f"{count:,} {verb[count > 1]} {rest}" for (verb, rest), count in shown]
+    if rest_count := sum(count for _, count in ranked[len(shown) :]):
+        clauses.append(f"{counted(rest_count, 'other')} fail for other reasons")
+    return listed(clauses)
+
+
+def _plainly(plugin: str, status: Status) -> tuple[tuple[str, str], str]:
+    reasons = status.reasons
+    short = [r.removeprefix(_INSUFFICIENT) for r in reasons if r.startswith(_INSUFFICIENT)]
+    if short:
+        return _BE, f"short of {listed(short + ['pod slots'] * ('Too many pods' in reasons))}"
+    if reasons and reasons[0] in _PLAIN:
+        return _PLAIN[reasons[0]]
+    if reasons and reasons[0].startswith("node(s) didn't satisfy plugin"):
+        return _BE, "not among the nodes that it is pinned to"
+    return _BE, f"refused by {plugin}" + (f" ({status.message})" if reasons else "")
+
+
+def _verdict_counts(attempt: Attempt) -> Counter[int]:
+    counts: Counter[int] = Counter()
+    if filtering := attempt.filtering:
+        verdicts, sizes = np.unique(node_verdicts(filtering), return_counts=True)
+        counts.update(dict(zip(verdicts.tolist(), sizes.tolist(), strict=True)))
+        counts[filtering.others] += attempt.cluster_size - len(filtering.nodes)
+    del counts[PASSED]
+    return +counts
+
+
+def _names(nodes: Ints, vocabulary: Vocabulary) -> list[str]:
+    return [vocabulary.nodes[node] for node in nodes[:NAMES_SHOWN].tolist()]
+
+
+def _gather(
+    facts: list[Fact], nodes: Ints, vocabulary: Vocabulary, limit: int
+) -> tuple[list[Evidence], int]:
+    """Nodes with the same words share a sentence. Every kind of fact gets a turn."""
+    found: list[tuple[int, Evidence]] = []
+    distinct = 0
+    for fact in facts:
+        rows = np.flatnonzero(np.isin(fact.nodes, nodes))
+        if not len(rows):
+            continue
+        kinds = np.zeros(len(rows), np.int64)
+        for part in fact.parts:
+            if isinstance(part, Column):
+                codes = np.unique(part.values[rows], return_inverse=True)[1]
+                kinds = np.unique(kinds * len(rows) + codes, return_inverse=True)[1]
+        sizes = np.bincount(kinds)
+        distinct += len(sizes)
+        for rank, kind in enumerate(np.argsort(-sizes, kind="stable")[:limit].tolist()):
+            alike = rows[kinds == kind]
+            words = fact.sentence(int(alike[0]), vocabulary.texts.values)
+            names = _names(np.sort(fact.nodes[alike]), vocabulary)
+            found.append((rank, Evidence(words, len(alike), names)))
+    found.sort(key=lambda entry: (entry[0], -entry[1].count))
+    shown = [evidence for _, evidence in found[:limit]]
+    return shown, distinct - len(shown)
