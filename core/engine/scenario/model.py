@@ -1,18 +1,12 @@
 """A validated scenario: all that a run depends on."""
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
 
 from core.engine.errors import Origin
 from core.engine.kube.meta import Resource
 from core.engine.scenario.config import SchedulerConfig
+from core.engine.scenario.documents import InputNote, InputReport
 from core.engine.scenario.spec import ScenarioSpec
-
-
-class InputNote(NamedTuple):
-    level: Literal["info", "warning"]
-    message: str
-    subject: str = ""  # `Kind key`
 
 
 @dataclass(frozen=True)
@@ -26,3 +20,8 @@ class Scenario:
     start_unix_s: int  # later than every timestamp in the input
     origin: Origin = field(default_factory=Origin)  # of the Scenario document
     notes: list[InputNote] = field(default_factory=list)
+    report: InputReport = field(default_factory=InputReport)  # `notes` includes its notes
+    # Claims that dumped pods name and the input lacks, as (kind, `namespace/name`). They are
+    # unknown, not missing: the real cluster may well have them.
+    unknown_claims: frozenset[tuple[str, str]] = frozenset()
+    has_nodes: bool = True  # at time zero or from a step; if not, ask the user for some

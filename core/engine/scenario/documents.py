@@ -1,0 +1,73 @@
+"""Input once it is read and scrubbed: plain data that is safe to store.
+
+`msgspec.to_builtins` and `msgspec.convert`, or `msgspec.json`, take all of these to JSON and back.
+"""
+
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+
+from core.engine.errors import Origin
+from core.engine.kube.meta import Json, object_key
+
+SCENARIO = "Scenario"
+CONFIGURATION = "KubeSchedulerConfiguration"
+
+
+class InputNote(NamedTuple):
+    level: Literal["info", "warning"]
+    message: str
+    subject: str = ""  # `Kind key`
+
+
+class Document(Struct, gc=False):
+    """One Kubernetes object, Scenario or configuration, with its `kind` and `metadata`."""
+
+    body: Json
+    file: str = ""
+    line: int = 0
+
+    @property
+    def kind(self) -> str:
+        return str(self.body["kind"])
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.file, self.line)
+
+    @property
+    def title(self) -> str:
+        metadata = self.body.get("metadata", {})
+        key = object_key(metadata.get("namespace", ""), metadata.get("name", ""))
+        return f"{self.kind} {key}".strip()
+
+
+class FileReport(Struct):
+    name: str
+    format: str  # in words: "YAML", "kubectl cluster-info dump", "skipped: not a manifest"
+    documents: int = 0
+
+
+class InputReport(Struct):
+    """What became of the input. The counts are by kind; `dropped` is by what was scrubbed."""
+
+    files: list[FileReport] = []
+    read: dict[str, int] = {}
+    ignored: dict[str, int] = {}
+    dropped: dict[str, int] = {}
+    notes: list[InputNote] = []
+
+
+class Inputs(Struct):
+    documents: list[Document]
+    report: InputReport
+
+    @property
+    def cluster(self) -> list[Document]:
+        """The objects of time zero."""
+        return [each for each in self.documents if each.kind not in (SCENARIO, CONFIGURATION)]
+
+    @property
+    def script(self) -> list[Document]:
+        """The Scenario and the configuration, where given."""
+        return [each for each in self.documents if each.kind in (SCENARIO, CONFIGURATION)]

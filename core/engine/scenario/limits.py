@@ -1,0 +1,48 @@
+"""How much input is read before it is refused. Each limit has an environment variable."""
+
+import os
+
+from msgspec import Struct
+
+from core.engine.errors import InputError, Origin
+
+
+class Limits(Struct, frozen=True, kw_only=True):
+    input_bytes: int = 2 * 2**30  # of all files together, after unpacking
+    document_bytes: int = 32 * 2**20  # of one object; lists are read an item at a time
+    files: int = 200_000
+    nesting: int = 100
+    alias_expansion: int = 1_000_000  # values that YAML aliases stand for, in one file
+    objects: int = 1_000_000
+    events: int = 1_000_000  # steps, each copy of a counted step included
+
+    @classmethod
+    def from_environment(cls) -> "Limits":
+        given = {}
+        for name in cls.__struct_fields__:
+            text = os.environ.get(_variable(name), "").strip()
+            if not text:
+                continue
+            if not (text.isdecimal() and len(text) < 20 and int(text)):
+                raise InputError("expected a positive number", field=_variable(name), value=text)
+            given[name] = int(text)
+        return cls(**given)
+
+    def exceeded(self, name: str, origin: Origin | None = None) -> InputError:
+        allowed = f"{getattr(self, name):,} {_UNITS[name]}"
+        return InputError(f"over the limit of {allowed} ({_variable(name)})", origin=origin)
+
+
+_UNITS = {
+    "input_bytes": "bytes of input after unpacking",
+    "document_bytes": "bytes in one document",
+    "files": "files",
+    "nesting": "levels of nesting",
+    "alias_expansion": "values from YAML alias expansion",
+    "objects": "objects",
+    "events": "events",
+}
+
+
+def _variable(name: str) -> str:
+    return f"SCHEDVIZ_MAX_{name.upper()}"
