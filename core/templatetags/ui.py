@@ -1,0 +1,194 @@
+"""The marks, links and formats that all pages share."""
+
+from typing import NamedTuple
+
+from django import template
+from django.template import Context
+from django.urls import NoReverseMatch, reverse
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from core.engine.clock import SECOND_MS, format_duration
+from core.engine.kube.quantity import describe_amount
+from core.engine.trace.places import Place
+from core.engine.trace.status import Code
+
+register = template.Library()
+
+NOT_EVALUATED = "NotEvaluated"
+_VERDICT_MARKS: dict[str, tuple[str, str]] = {
+    Code.SUCCESS: ("check", "Passed"),
+    Code.UNSCHEDULABLE: ("rejected", "Unschedulable"),
+    Code.UNRESOLVABLE: ("unresolvable", "Unresolvable: preemption cannot help"),
+    Code.ERROR: ("warning", "Error"),
+    Code.WAIT: ("waiting", "Wait"),
+    Code.PENDING: ("backoff", "Pending"),
+    Code.SKIP: ("dash", "Skipped"),
+    NOT_EVALUATED: ("hatched", "Not evaluated"),
+}
+_SITE_LINKS = {"home": "Runs", "clusters": "Clusters", "compare": "Compare", "sweeps": "Sweeps"}
+_RUN_TABS = {
+    "run": "Overview",
+    "run_pods": "Pods",
+    "run_nodes": "Nodes",
+    "run_workloads": "Workloads",
+    "run_events": "Events",
+    "run_swimlane": "Swimlanes",
+    "run_findings": "Findings",
+    "run_whatif": "What if",
+    "run_profile": "Profile",
+    "run_cache": "Cache",
+    "run_input": "Input",
+}
+
+
+class Link(NamedTuple):
+    name: str
+    label: str
+    url: str
+
+
+def _links(labels: dict[str, str], *args: object) -> list[Link]:
+    links = []
+    for name, label in labels.items():
+        try:
+            links.append(Link(name, label, reverse(name, args=args)))
+        except NoReverseMatch:
+            continue
+    return links
+
+
+@register.simple_tag
+def site_links() -> list[Link]:
+    return _links(_SITE_LINKS)
+
+
+@register.simple_tag(takes_context=True)
+def run_tabs(context: Context) -> list[Link]:
+    return _links(_RUN_TABS, context["run"].pk)
+
+
+@register.simple_tag
+def icon(name: str) -> SafeString:
+    return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
+
+
+@register.simple_tag
+def place_name(place: str) -> str:
+    return "Waiting at Permit" if place == Place.WAITING else str(place)
+
+
+@register.simple_tag
+def state_mark(place: str) -> SafeString:
+    return format_html(
+        '<svg class="mark is-{0}" role="img" aria-label="{1}"><use href="#i-{0}"/></svg>',
+        place.lower(),
+        place_name(place),
+    )
+
+
+@register.simple_tag
+def state(place: str) -> SafeString:
+    return format_html(
+        '<span class="state is-{0}"><svg class="mark" aria-hidden="true"><use href="#i-{0}"/></svg>'
+        "{1}</span>",
+        place.lower(),
+        place_name(place),
+    )
+
+
+@register.simple_tag
+def verdict(code: str) -> SafeString:
+    shape, words = _VERDICT_MARKS[code]
+    return format_html(
+        '<svg class="mark verdict-{}" role="img"><title>{}</title><use href="#i-{}"/></svg>',
+        code.lower(),
+        words,
+        shape,
+    )
+
+
+@register.simple_tag
+def bar(value: float, maximum: float, classes: str = "") -> SafeString:
+    """The page's CSP forbids style attributes, so a length has to be an SVG attribute."""
+    percent = min(100, 100 * value / maximum) if maximum else 0
+    return format_html(
+        '<svg class="bar {}" aria-hidden="true"><rect width="{}%" height="100%"/></svg>',
+        classes,
+        round(max(percent, 0), 1),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def run_url(context: Context, name: str, *args: object) -> str:
+    cursor = context["cursor"]
+    url = reverse(name, args=(cursor.run.pk, *args))
+    return f"{url}?at={cursor.seq}" if cursor.pinned else url
+
+
+@register.simple_tag(takes_context=True)
+def ref(
+    context: Context, kind: str, number: int, label: str, width: int = 48, plain: bool = False
+) -> SafeString:
+    """A link to a pod, node, attempt or event, which opens in the inspector where there is one."""
+    shown = middle(label, width)
+    return format_html(
+        '<a class="ref{}" href="{}" data-select="{}:{}"{}>{}</a>',
+        "" if plain else " mono",
+        run_url(context, kind, number),
+        kind,
+        number,
+        format_html(' title="{}"', label) if shown != str(label) else "",
+        shown,
+    )
+
+
+@register.simple_tag
+def seek(seq: int, at_ms: int) -> SafeString:
+    return format_html(
+        '<a class="seek" href="?at={0}" data-seek="{0}" title="Go to step {0}">{1}</a>',
+        seq,
+        vtime(at_ms),
+    )
+
+
+@register.filter
+def vtime(at_ms: int) -> str:
+    """A reading of the virtual clock: `0:05`, `1:05.250`, `2:00:00`."""
+    seconds, milliseconds = divmod(at_ms, SECOND_MS)
+    minutes, seconds = divmod(seconds, 60)
+    hours, minutes = divmod(minutes, 60)
+    whole = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+    return f"{whole}.{milliseconds:03}" if milliseconds else whole
+
+
+@register.filter
+def duration(duration_ms: int) -> str:
+    return format_duration(duration_ms)
+
+
+@register.filter
+def quantity(amount: int, resource: str) -> str:
+    return describe_amount(resource, amount)
+
+
+@register.filter
+def middle(name: object, width: int = 40) -> str:
+    """Shorten in the middle, since generated names differ at the end."""
+    text = str(name)
+    if len(text) <= width:
+        return text
+    tail = width // 2
+    return f"{text[: width - tail - 1]}…{text[-tail:]}"
+
+
+@register.filter
+def number(value: object) -> str:
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+@register.filter
+def counted(count: int, noun: str) -> str:
+    """`noun` is the singular, or `singular,plural` where adding an s will not do."""
+    singular, _, plural = noun.partition(",")
+    return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
