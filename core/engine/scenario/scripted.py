@@ -1,6 +1,223 @@
 """Plugins and extenders that a scenario describes without code."""
 
-from core.engine.kube.meta import Json
+from collections.abc import Mapping
+from typing import Annotated, Literal
 
-ScriptedPluginSpec = Json
-ScriptedExtenderSpec = Json
+from msgspec import Meta
+
+from core.engine.kube.selectors import LabelSelector, compile_selector
+from core.engine.scenario.duration import Duration
+from core.engine.scenario.extender_config import ManagedResource
+from core.engine.scenario.strict import Strict
+
+Name = Annotated[str, Meta(min_length=1, max_length=100)]
+Positive = Annotated[int, Meta(ge=1, le=1_000_000)]
+# Scores outside 0..100 are allowed here, to show what the scheduler makes of them.
+Points = Annotated[int, Meta(ge=-1_000_000, le=1_000_000)]
+
+_Outcome = Literal["Success", "Error"]
+_Verdict = Literal["Success", "Error", "Unschedulable", "UnschedulableAndUnresolvable"]
+_VerdictOrPending = Literal[_Verdict, "Pending"]
+
+
+class Selection(LabelSelector, kw_only=True, forbid_unknown_fields=True):
+    """A label selector. Leniency would turn a misspelling into "select everything"."""
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        return compile_selector(self).matches(labels)
+
+
+class HeldPods(Strict, kw_only=True):
+    selector: Selection | None = None
+    at_least: Positive = 1
+
+
+class NodeMatch(Strict, kw_only=True):
+    """The nodes that meet every condition given."""
+
+    names: tuple[str, ...] | None = None
+    selector: Selection | None = None
+
+    def matches(self, name: str, labels: Mapping[str, str]) -> bool:
+        return (self.names is None or name in self.names) and (
+            self.selector is None or self.selector.matches(labels)
+        )
+
+
+class NodeVerdict(NodeMatch, kw_only=True):
+    code: _VerdictOrPending
+    reason: str = ""
+
+
+class NodeScore(NodeMatch, kw_only=True):
+    score: Points
+
+
+class Answer(Strict, kw_only=True):
+    code: str = "Success"
+    reason: str = ""
+
+
+class PlainAnswer(Answer, kw_only=True):
+    code: _VerdictOrPending = "Success"
+
+
+class PreFilterAnswer(Answer, kw_only=True):
+    code: Literal[_Verdict, "Skip"] = "Success"
+    node_names: tuple[str, ...] | None = None
+
+
+class FilterAnswer(Answer, kw_only=True):
+    """The first entry of `nodes` that matches a node decides. `code` is for the other nodes."""
+
+    code: _VerdictOrPending = "Success"
+    nodes: tuple[NodeVerdict, ...] = ()
+
+
+class PostFilterAnswer(Answer, kw_only=True):
+    code: _Verdict = "Success"
+    nominated_node: str = ""
+
+
+class PreScoreAnswer(Answer, kw_only=True):
+    code: Literal[_Outcome, "Skip"] = "Success"
+
+
+class ScoreAnswer(Answer, kw_only=True):
+    code: _Outcome = "Success"
+    score: Points = 0
+    nodes: tuple[NodeScore, ...] = ()
+
+
+class NormalizeAnswer(Answer, kw_only=True):
+    code: _Outcome = "Success"
+    reverse: bool = False
+
+
+class PermitAnswer(Answer, kw_only=True):
+    code: Literal[_VerdictOrPending, "Wait"] = "Success"
+    timeout: Duration | None = None
+    allow_after: Duration | None = None
+    reject_after: Duration | None = None
+    quorum: Positive | None = None
+
+    def __post_init__(self) -> None:
+        waiting = (self.timeout, self.allow_after, self.reject_after, self.quorum)
+        if self.code != "Wait" and any(each is not None for each in waiting):
+            raise ValueError("timeout, allowAfter, rejectAfter and quorum need the code Wait")
+
+
+class BindAnswer(Answer, kw_only=True):
+    code: Literal[_VerdictOrPending, "Skip"] = "Success"
+
+
+class PostBindAnswer(Answer, kw_only=True):
+    code: Literal["Success"] = "Success"
+
+
+class QueueOrder(Strict, kw_only=True):
+    """Pods leave the queue by the whole number in a label. Those without one come last."""
+
+    label: Name
+    order: Literal["Ascending", "Descending"] = "Ascending"
+
+
+EventResource = Literal[
+    "*",
+    "Pod",
+    "AssignedPod",
+    "UnschedulablePod",
+    "Node",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "CSINode",
+    "CSIDriver",
+    "CSIStorageCapacity",
+    "StorageClass",
+    "VolumeAttachment",
+    "ResourceClaim",
+    "ResourceSlice",
+    "DeviceClass",
+]
+EventAction = Literal[
+    "Add",
+    "Delete",
+    "Update",
+    "All",
+    "UpdateNodeAllocatable",
+    "UpdateNodeLabel",
+    "UpdateNodeTaint",
+    "UpdateNodeCondition",
+    "UpdateNodeAnnotation",
+    "UpdatePodLabel",
+    "UpdatePodScaleDown",
+    "UpdatePodToleration",
+    "UpdatePodSchedulingGatesEliminated",
+    "UpdatePodGeneratedResourceClaim",
+]
+
+
+class ScriptedEvent(Strict, kw_only=True):
+    resource: EventResource
+    action: EventAction | tuple[EventAction, ...]
+    hint: Literal["Queue", "QueueSkip", "Error"] = "Queue"
+
+
+class ScriptedPluginSpec(Strict, kw_only=True):
+    """Each list gives one answer a call, counted per pod. The last one repeats."""
+
+    name: Name
+    pod_selector: Selection | None = None
+    weight: Positive = 1
+    pre_enqueue: tuple[PlainAnswer, ...] = ()
+    queue_sort: QueueOrder | None = None
+    pre_filter: tuple[PreFilterAnswer, ...] = ()
+    filter: tuple[FilterAnswer, ...] = ()
+    post_filter: tuple[PostFilterAnswer, ...] = ()
+    pre_score: tuple[PreScoreAnswer, ...] = ()
+    score: tuple[ScoreAnswer, ...] = ()
+    normalize_score: tuple[NormalizeAnswer, ...] = ()
+    reserve: tuple[PlainAnswer, ...] = ()
+    permit: tuple[PermitAnswer, ...] = ()
+    pre_bind: tuple[PlainAnswer, ...] = ()
+    bind: tuple[BindAnswer, ...] = ()
+    post_bind: tuple[PostBindAnswer, ...] = ()
+    # Left out, the plugin hears nearly everything, like one that cannot declare events.
+    events: tuple[ScriptedEvent, ...] | None = None
+
+    def __post_init__(self) -> None:
+        if self.normalize_score and not self.score:
+            raise ValueError("normalizeScore needs score")
+
+
+class Predicate(NodeMatch, kw_only=True):
+    """Gives `code` to the nodes that it matches, and passes the others."""
+
+    holds: HeldPods | None = None
+    code: _Verdict
+    reason: str = ""
+
+
+class Prioritizer(Strict, kw_only=True):
+    weight: Positive = 1
+    code: _Outcome = "Success"
+    reason: str = ""
+    score: Points = 0
+    nodes: tuple[NodeScore, ...] = ()
+
+
+class Binder(Strict, kw_only=True):
+    code: _Outcome = "Success"
+    reason: str = ""
+
+
+class ScriptedExtenderSpec(Strict, kw_only=True):
+    name: Name
+    ignorable: bool = False
+    pod_selector: Selection | None = None
+    managed_resources: tuple[ManagedResource, ...] = ()
+    filter: tuple[Predicate, ...] = ()
+    weight: Positive = 1
+    prioritize: tuple[Prioritizer, ...] = ()
+    bind: Binder | None = None
+    preempt: bool = False
