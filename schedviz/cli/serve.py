@@ -1,0 +1,66 @@
+"""`schedviz serve`: the dashboard and its workers."""
+
+import os
+import socket
+from typing import Annotated
+
+import typer
+
+from schedviz.cli.worker import DEFAULT_PROCESSES, queue_processes
+from schedviz.startup import fail, open_database
+
+
+def command(
+    host: Annotated[
+        str,
+        typer.Option(
+            envvar="SCHEDVIZ_HOST", help="Address to listen on. Beyond loopback, users must log in."
+        ),
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="Port to listen on; 0 picks a free one.")
+    ] = 8000,
+    workers: Annotated[
+        int, typer.Option(min=0, help="Runs to play at once; 0 leaves all work to other workers.")
+    ] = DEFAULT_PROCESSES,
+) -> None:
+    """Serve the dashboard, with workers to play its runs."""
+    os.environ["SCHEDVIZ_HOST"] = host  # the settings decide from it whether logins are needed
+    listener = _listen(host, port)
+    open_database()
+
+    import uvicorn
+    from django.conf import settings
+
+    from core.access import addresses
+    from schedviz.supervisor import supervised_workers
+
+    shown_host = "127.0.0.1" if addresses.is_wildcard(host) else addresses.in_url(host)
+    url = f"http://{shown_host}:{listener.getsockname()[1]}"
+    with supervised_workers(queue_processes(workers)):
+        config = uvicorn.Config(
+            "schedviz.asgi:application",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=bool(settings.PUBLIC_URL),
+            forwarded_allow_ips=settings.TRUSTED_PROXIES,
+            timeout_graceful_shutdown=3,
+            ws_max_size=2**16,
+        )
+        config.load()
+        print(f"schedviz is serving at {url}/ (Ctrl-C stops it)", flush=True)
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    """Take the port before anything else is started, so that a clash costs nothing."""
+    if not host.strip():
+        fail("--host is empty; give an address, such as 127.0.0.1 or 0.0.0.0")
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (while")[0]
+        fail(f"cannot listen on {host} port {port}: {reason}. Choose another --host or --port.")

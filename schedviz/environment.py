@@ -1,0 +1,95 @@
+"""Reads the operator's environment variables, and refuses malformed values by name."""
+
+import os
+import secrets
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from urllib.parse import SplitResult, urlsplit
+
+from django.core.exceptions import ImproperlyConfigured
+from platformdirs import user_data_path
+
+_FLAGS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+
+
+def text(name: str, default: str = "") -> str:
+    """An empty variable counts as unset, which is what Compose passes for one left out."""
+    return os.environ.get(name, "").strip() or default
+
+
+def flag(name: str) -> bool:
+    value = text(name, "no")
+    if value.lower() not in _FLAGS:
+        raise ImproperlyConfigured(f"{name}: {value!r} is neither true nor false")
+    return _FLAGS[value.lower()]
+
+
+def number(name: str, default: float, *, minimum: float = 0) -> float:
+    value = text(name, str(default))
+    with suppress(ValueError):
+        if minimum <= float(value) < float("inf"):
+            return float(value)
+    raise ImproperlyConfigured(f"{name}: {value!r} is not a number of {minimum} or more")
+
+
+def integer(name: str, default: int, *, minimum: int = 0) -> int:
+    value = text(name, str(default))
+    if not value.isdecimal() or int(value) < minimum:
+        raise ImproperlyConfigured(f"{name}: {value!r} is not a whole number of {minimum} or more")
+    return int(value)
+
+
+def choice(name: str, choices: list[str]) -> str:
+    """The first choice is the default."""
+    value = text(name, choices[0]).lower()
+    if value not in choices:
+        raise ImproperlyConfigured(f"{name}: {value!r} is not one of {', '.join(choices)}")
+    return value
+
+
+def words(name: str) -> list[str]:
+    return text(name).replace(",", " ").split()
+
+
+def url(name: str, schemes: Collection[str]) -> SplitResult | None:
+    """The error leaves the value out, since it may hold a password."""
+    if not (value := text(name)):
+        return None
+    with suppress(ValueError):
+        parts = urlsplit(value)
+        if parts.scheme in schemes and parts.port != 0:
+            return parts
+    starts = " or ".join(f"{scheme}://" for scheme in schemes)
+    raise ImproperlyConfigured(f"{name} is not a valid URL that starts with {starts}")
+
+
+def data_folder() -> Path:
+    folder = Path(text("SCHEDVIZ_DATA_DIR") or user_data_path("schedviz")).expanduser().resolve()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"SCHEDVIZ_DATA_DIR: cannot use {folder}: {error.strerror}"
+        ) from error
+    return folder
+
+
+def secret_key(folder: Path) -> str:
+    """The operator's key, or one generated on the first start and kept in the data folder."""
+    if key := text("SCHEDVIZ_SECRET_KEY"):
+        return key
+    path = folder / "secret-key"
+    try:
+        if not path.exists():
+            # Linking a finished file lets processes that start together agree on one key.
+            with tempfile.NamedTemporaryFile("w", dir=folder) as draft, suppress(FileExistsError):
+                draft.write(secrets.token_urlsafe(50))
+                draft.flush()
+                os.link(draft.name, path)
+        return path.read_text().strip()
+    except OSError as error:
+        raise ImproperlyConfigured(
+            f"SCHEDVIZ_DATA_DIR: cannot keep a secret key in {folder}: {error.strerror}"
+        ) from error

@@ -1,0 +1,89 @@
+"""Keeps a Celery worker running for each queue, and stops them all when asked."""
+
+import logging
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from types import FrameType
+
+logger = logging.getLogger(__name__)
+
+_WATCH_SECONDS = 1.0
+# A task that outlasts this is killed. Its run is not lost: another worker takes it over.
+_GRACE_SECONDS = 4.0
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class _Worker:
+    def __init__(self, queue: str, processes: int) -> None:
+        self.queue = queue
+        self.processes = processes
+        self._start()
+
+    def _start(self) -> None:
+        # In a session of its own, so that Ctrl-C reaches only us and we set the order of stopping.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "schedviz.queue_worker", self.queue, str(self.processes)],
+            stdin=subprocess.PIPE,
+            env={**os.environ, "C_FORCE_ROOT": "1", "PYTHONWARNINGS": "ignore:::celery.platforms"},
+            start_new_session=True,
+        )
+
+    def restart_if_dead(self) -> None:
+        if (status := self.process.poll()) is not None:
+            logger.error("worker ended; restarting", extra={"queue": self.queue, "status": status})
+            self.kill()
+            self._start()
+
+    def kill(self) -> None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        self.process.communicate()
+
+
+@contextmanager
+def supervised_workers(processes: Mapping[str, int]) -> Iterator[None]:
+    """Run workers, by queue, for as long as the block does. A stop signal ends the block."""
+    stopping = threading.Event()
+    workers: list[_Worker] = []
+
+    def watch() -> None:
+        while not stopping.wait(_WATCH_SECONDS):
+            for worker in workers:
+                worker.restart_if_dead()
+
+    watcher = threading.Thread(target=watch, name="supervisor", daemon=True)
+    watcher.start()
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN or number != signal.SIGHUP:  # nohup
+            signal.signal(number, _interrupt)
+    try:
+        workers.extend(_Worker(queue, count) for queue, count in processes.items() if count)
+        yield
+    except KeyboardInterrupt:
+        pass
+    finally:
+        for number in _STOP_SIGNALS:
+            signal.signal(number, signal.SIG_IGN)
+        stopping.set()
+        watcher.join()
+        _stop(workers)
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+def _stop(workers: list[_Worker]) -> None:
+    deadline = time.monotonic() + _GRACE_SECONDS
+    for worker in workers:
+        worker.process.terminate()
+    for worker in workers:
+        with suppress(subprocess.TimeoutExpired):
+            worker.process.wait(max(0.0, deadline - time.monotonic()))
+        worker.kill()
