@@ -1,0 +1,144 @@
+"""A run's blocks joined into columns, and the searches along them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import astuple
+
+from core.engine.trace import records as rec
+from core.engine.trace.attempts import Result
+from core.engine.trace.blocks import CODES, NONE, PLACES, Block, Columns, Tables
+from core.engine.trace.places import Place
+from core.engine.trace.records import AnyRecord
+from core.engine.trace.vocabulary import Ints, Table, Vocabulary
+
+
+class Rows(NamedTuple):
+    """The records of one type, by rising `seq`. See Columns for `code` and `ref`."""
+
+    seq: Ints
+    pod: Ints
+    node: Ints
+    code: Ints
+    ref: Ints
+
+    def until(self, seq: int) -> "Rows":
+        end = np.searchsorted(self.seq, seq, "right")
+        return Rows(*(column[:end] for column in self))
+
+
+class Series(NamedTuple):
+    """Equal stretches of sequence numbers, each ending at `seq`."""
+
+    seq: list[int]
+    at_ms: list[int]
+    depths: dict[Place, list[int]]  # pods in each place at the stretch's end
+    bindings: list[int]  # within the stretch, like the next two
+    failures: list[int]
+    events: list[int]
+
+
+class Timeline:
+    """Never changed once made, so threads may share it. A live run gets a longer one."""
+
+    def __init__(self, blocks: Sequence[Block] = ()) -> None:
+        self.tables = Tables()
+        for block in blocks:
+            for whole, part in zip(astuple(self.tables), astuple(block.tables), strict=True):
+                whole.extend(part)
+        self.columns = Columns(
+            *(
+                np.concatenate([np.zeros(0, np.int64), *(each.columns[i] for each in blocks)])
+                for i in range(len(Columns._fields))
+            )
+        )
+        self.last_seq = len(self.columns.kind)
+        self._rows: dict[type, Rows] = {}
+
+    def extended(self, blocks: Sequence[Block]) -> "Timeline":
+        return Timeline([Block(self.tables, self.columns), *blocks]) if blocks else self
+
+    def rows(self, kind: type[AnyRecord]) -> Rows:
+        if kind not in self._rows:
+            columns = self.columns
+            at = np.flatnonzero(columns.kind == CODES[kind])
+            self._rows[kind] = Rows(
+                at + 1, columns.pod[at], columns.node[at], columns.code[at], columns.ref[at]
+            )
+        return self._rows[kind]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        vocabulary = Vocabulary()
+        if self.last_seq:
+            vocabulary.nodes = Table(*self.tables.node_names)
+            vocabulary.verdicts = Table(*self.tables.verdicts)
+            vocabulary.texts = Table(*self.tables.texts)
+        return vocabulary
+
+    @cached_property
+    def pod_keys(self) -> list[str]:
+        return [f"{pod.namespace}/{pod.name}" for pod in self.tables.pods]
+
+    @cached_property
+    def pod_rank(self) -> Ints:
+        """Each pod's position when sorted by namespace and name."""
+        keys = self.pod_keys
+        return np.argsort(np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64))
+
+    @cached_property
+    def namespaces(self) -> tuple[Table[str], Ints]:
+        """The pods' namespaces, and each pod's number among them."""
+        names: Table[str] = Table()
+        return names, np.array([names.id_of(p.namespace) for p in self.tables.pods], np.int64)
+
+    @cached_property
+    def workloads(self) -> tuple[Table[tuple[str, str]], Ints]:
+        """Every (namespace, workload), and each pod's number among them."""
+        names: Table[tuple[str, str]] = Table()
+        numbers = [names.id_of((pod.namespace, pod.workload)) for pod in self.tables.pods]
+        return names, np.array(numbers, np.int64)
+
+    @cached_property
+    def failures(self) -> Ints:
+        """The seqs at which an attempt turned out Unschedulable or Error."""
+        failed = [CODES[Result.UNSCHEDULABLE], CODES[Result.ERROR]]
+        ends = (self.rows(rec.Attempt), self.rows(rec.AttemptEnd))
+        return np.sort(np.concatenate([rows.seq[np.isin(rows.code, failed)] for rows in ends]))
+
+    def series(self, last_seq: int, points: int) -> Series:
+        edges = np.unique(np.linspace(0, last_seq, points + 1).round().astype(np.int64))
+        ends = edges[1:]
+
+        def within(seqs: Ints) -> list[int]:
+            return np.diff(np.searchsorted(seqs, edges, "right")).tolist()  # type: ignore[no-any-return]
+
+        moves, sources = self.rows(rec.Transition), self._sources
+        depths = {
+            place: (
+                np.searchsorted(moves.seq[moves.code == code], ends, "right")
+                - np.searchsorted(moves.seq[sources == code], ends, "right")
+            ).tolist()
+            for code, place in enumerate(PLACES)
+        }
+        bindings = moves.seq[(moves.code == CODES[Place.BOUND]) & (sources != NONE)]
+        return Series(
+            ends.tolist(),
+            self.columns.at_ms[ends - 1].tolist(),
+            depths,
+            within(bindings),
+            within(self.failures),
+            within(self.rows(rec.Event).seq),
+        )
+
+    @cached_property
+    def _sources(self) -> Ints:
+        """For each Transition, the place that the pod left."""
+        moves = self.rows(rec.Transition)
+        order = np.argsort(moves.pod, kind="stable")
+        follows = moves.pod[order[1:]] == moves.pod[order[:-1]]
+        sources = np.full(len(order), NONE, np.int64)
+        sources[order[1:][follows]] = moves.code[order[:-1][follows]]
+        return sources

@@ -1,0 +1,11 @@
+from core.models.inputs import Cluster as Cluster
+from core.models.inputs import Scenario as Scenario
+from core.models.runs import Run as Run
+from core.models.runs import Status as Status
+from core.models.trace import Attempt as Attempt
+from core.models.trace import Event as Event
+from core.models.trace import Node as Node
+from core.models.trace import Notice as Notice
+from core.models.trace import ObjectVersion as ObjectVersion
+from core.models.trace import Pod as Pod
+from core.models.trace import Transition as Transition

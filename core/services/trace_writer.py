@@ -1,0 +1,118 @@
+"""Turns batches of records into rows."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import connection
+
+from core.engine.trace import records as rec
+from core.engine.trace.blocks import Packer, encode_block
+from core.engine.trace.places import PENDING, Place
+from core.engine.trace.records import AnyRecord
+from core.engine.trace.vocabulary import Vocabulary
+from core.models import trace as tables
+
+Rows = dict[type[tables.TraceRow], list[tuple[Any, ...]]]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Ready to insert, so that the database is locked for no longer than the inserts take."""
+
+    after_seq: int
+    rows: Rows  # values in the order of each model's fields
+    run_fields: dict[str, Any]
+
+    def insert(self) -> None:
+        # bulk_create is several times slower than the engine that it has to keep up with.
+        quote = connection.ops.quote_name
+        with connection.cursor() as cursor:
+            for model, rows in self.rows.items():
+                if rows:
+                    names = [quote(str(field.column)) for field in model._meta.concrete_fields]
+                    cursor.executemany(
+                        f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(names)})"
+                        f" VALUES ({', '.join(['%s'] * len(names))})",
+                        rows,
+                    )
+
+
+class TraceWriter:
+    """Takes one run's records in order. `expected_pods` only guides the estimate of progress."""
+
+    def __init__(self, run_id: int, expected_pods: int = 0) -> None:
+        self._run_id = run_id
+        self._expected_pods = expected_pods
+        self._packer = Packer()
+        self._last_seq = self._named_nodes = self._nodes = self._attempts = self._tried_pods = 0
+        self._places: Counter[Place | None] = Counter()
+        self._progress = 0.0
+
+    def prepare(self, records: list[AnyRecord], vocabulary: Vocabulary) -> Batch:
+        run, after_seq, self._last_seq = self._run_id, self._last_seq, records[-1].seq
+        block, chunks = self._packer.pack(records, vocabulary)
+        rows = self._index_rows(records)
+        rows[tables.Chunk] = [(run, number, data) for number, data in chunks.items()]
+        rows[tables.Block] = [(run, self._last_seq, encode_block(block))]
+        names = enumerate(block.tables.node_names, self._named_nodes)
+        rows[tables.Node] = [(run, number, storable(name)) for number, name in names]
+        self._named_nodes += len(block.tables.node_names)
+        return Batch(after_seq, rows, self._run_fields(records[-1]))
+
+    def _index_rows(self, records: list[AnyRecord]) -> Rows:
+        rows: Rows = {model: [] for model in tables.TRACE_MODELS}
+        run, places = self._run_id, self._places
+        for r in records:
+            start = (run, r.seq, r.at_ms)
+            if type(r) is rec.Transition:
+                places[r.source] -= 1
+                places[r.target] += 1
+                rows[tables.Transition].append((*start, r.pod, str(r.target), r.cause))
+            elif type(r) is rec.ObjectVersion:
+                if r.pod is None:
+                    if r.node is not None:
+                        self._nodes += _COUNT_CHANGE[r.operation]
+                    key = map(storable, (r.kind, r.namespace, r.name))
+                    rows[tables.ObjectVersion].append((*start, *key, str(r.operation)))
+            elif type(r) is rec.Event:
+                words = storable(r.label), storable(r.subject)
+                rows[tables.Event].append((*start, *words, r.woken, r.only_pod))
+            elif type(r) is rec.Attempt:
+                self._attempts += 1
+                self._tried_pods += r.number == 1
+                rows[tables.Attempt].append((*start, r.pod, r.number, str(r.result or ""), r.node))
+            elif type(r) is rec.PodSeen:
+                rows[tables.Pod].append((*start, r.pod, storable(r.namespace), storable(r.name)))
+            elif type(r) is rec.Notice:
+                words = storable(r.message), storable(r.subject)
+                rows[tables.Notice].append((*start, r.level, *words))
+        return rows
+
+    def _run_fields(self, last: AnyRecord) -> dict[str, Any]:
+        places = self._places
+        expected = max(self._expected_pods, self._tried_pods + places[Place.ACTIVE], 1)
+        self._progress = max(self._progress, 0.99 * self._tried_pods / expected)
+        return {
+            "last_seq": last.seq,
+            "at_ms": last.at_ms,
+            "progress": self._progress,
+            "node_count": self._nodes,
+            "pod_count": -places[None] - places[Place.DELETED],
+            "bound_count": places[Place.BOUND],
+            "pending_count": sum(places[place] for place in PENDING),
+            "attempt_count": self._attempts,
+        }
+
+
+_COUNT_CHANGE = {rec.Operation.ADD: 1, rec.Operation.UPDATE: 0, rec.Operation.DELETE: -1}
+
+
+def storable(text: str) -> str:
+    """PostgreSQL's text cannot hold NUL. The record in its chunk stays exact."""
+    return text.replace("\0", "\N{REPLACEMENT CHARACTER}")
+
+
+def erase_trace(run_id: int) -> None:
+    for model in tables.TRACE_MODELS:
+        model._default_manager.filter(run_id=run_id).delete()
