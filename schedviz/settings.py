@@ -7,6 +7,8 @@ import dj_database_url
 from django.core.exceptions import ImproperlyConfigured
 
 from core.access import addresses
+from core.engine.errors import InputError
+from core.engine.scenario.limits import Limits
 from schedviz import environment as env
 
 # A wheel carries templates/ and static/ inside the package; a checkout has them beside it.
@@ -31,20 +33,22 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.staticfiles",
     "django_htmx",
-    "ninja",
     "servestatic",
     "core",
     "schedviz",
 ]
 
 MIDDLEWARE = [
+    "core.views.operations.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "core.access.headers.SecurityHeadersMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
+    "core.views.operations.RequestLogMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "core.access.gate.GateMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
@@ -114,7 +118,7 @@ if REDIS_URL:
     CELERY_WORKER_DISABLE_PREFETCH = True
 else:
     CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
-    CELERY_BROKER_URL = "filesystem://"
+    CELERY_BROKER_URL = "filesystem://localhost"
     CELERY_BROKER_TRANSPORT = "schedviz.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {"folder": str(DATA_DIR / "broker"), "polling_interval": 0.05}
 
@@ -131,8 +135,18 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_MAX_MEMORY_PER_CHILD = 512 * 1024  # KiB; a large run's memory goes back afterwards
 CELERY_WORKER_PROC_ALIVE_TIMEOUT = 60
 
+RUN_TIME_LIMIT_S = env.number("SCHEDVIZ_RUN_TIME_LIMIT", 3600, minimum=1)
+RUN_STALL_LIMIT_S = env.number("SCHEDVIZ_RUN_STALL_LIMIT", 300, minimum=1)
+RUN_MEMORY_LIMIT_MIB = env.integer("SCHEDVIZ_RUN_MEMORY_LIMIT", 4096, minimum=1)
+RUN_LEASE_S = env.number("SCHEDVIZ_RUN_LEASE", 30, minimum=1)
+RETENTION_DAYS = env.number("SCHEDVIZ_RETENTION_DAYS", 0)
+
 # What an upload may ask for
 
+try:
+    MAX_REQUEST_BYTES = Limits.from_environment().input_bytes
+except InputError as error:
+    raise ImproperlyConfigured(str(error)) from None
 EXTENDER_ALLOW_LIST = env.words("SCHEDVIZ_EXTENDER_ALLOW_LIST")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20  # pasted text; files are spooled to disk
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
@@ -158,6 +172,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+
+FIRST_ADMIN_PASSWORD = env.text("SCHEDVIZ_ADMIN_PASSWORD")
 
 ALLOWED_HOSTS = [*addresses.names_for(LISTEN_HOST), *env.words("SCHEDVIZ_ALLOWED_HOSTS")]
 if _public_url:
@@ -188,7 +204,10 @@ LOGGING = {
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "core": {"level": LOG_LEVEL},
+        # On one's own machine, a line for each request would bury the ones that matter.
+        "core.requests": {"level": LOG_LEVEL if LOGIN_REQUIRED or LOG_LEVEL != "INFO" else "ERROR"},
         "schedviz": {"level": LOG_LEVEL},
         "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # the request log has the refusals
     },
 }

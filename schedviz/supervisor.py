@@ -30,6 +30,7 @@ class _Worker:
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "schedviz.queue_worker", self.queue, str(self.processes)],
             stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # Celery's own chatter; logs go to standard error
             env={**os.environ, "C_FORCE_ROOT": "1", "PYTHONWARNINGS": "ignore:::celery.platforms"},
             start_new_session=True,
         )

@@ -1,3 +1,4 @@
+from core.models.accounts import ApiToken as ApiToken
 from core.models.inputs import Cluster as Cluster
 from core.models.inputs import Scenario as Scenario
 from core.models.runs import Run as Run
@@ -9,3 +10,4 @@ from core.models.trace import Notice as Notice
 from core.models.trace import ObjectVersion as ObjectVersion
 from core.models.trace import Pod as Pod
 from core.models.trace import Transition as Transition
+from core.models.workers import Worker as Worker

@@ -33,11 +33,15 @@ def command(
     from django.conf import settings
 
     from core.access import addresses
+    from core.services.housekeeping import start_housekeeping
+    from schedviz.presence import announced
     from schedviz.supervisor import supervised_workers
 
     shown_host = "127.0.0.1" if addresses.is_wildcard(host) else addresses.in_url(host)
     url = f"http://{shown_host}:{listener.getsockname()[1]}"
-    with supervised_workers(queue_processes(workers)):
+    if settings.LOGIN_REQUIRED:
+        _make_first_admin(settings.PUBLIC_URL or url)
+    with announced(workers), supervised_workers(queue_processes(workers)):
         config = uvicorn.Config(
             "schedviz.asgi:application",
             lifespan="off",
@@ -50,8 +54,21 @@ def command(
             ws_max_size=2**16,
         )
         config.load()
+        start_housekeeping()
         print(f"schedviz is serving at {url}/ (Ctrl-C stops it)", flush=True)
         uvicorn.Server(config).run([listener])
+
+
+def _make_first_admin(url: str) -> None:
+    from django.conf import settings
+
+    from core.services.accounts import FIRST_ADMIN, create_first_admin, new_password
+
+    chosen = settings.FIRST_ADMIN_PASSWORD
+    password = chosen or new_password()
+    if create_first_admin(password):
+        shown = "in SCHEDVIZ_ADMIN_PASSWORD" if chosen else f"{password} (shown only this once)"
+        print(f"Sign in at {url}/login/ as {FIRST_ADMIN}, with the password {shown}", flush=True)
 
 
 def _listen(host: str, port: int) -> socket.socket:

@@ -26,8 +26,9 @@ def command(
     """Play runs for the server that shares DATABASE_URL and REDIS_URL, or the data folder."""
     open_database()
 
+    from schedviz.presence import announced
     from schedviz.supervisor import supervised_workers
 
-    with supervised_workers(queue_processes(concurrency)):
+    with announced(concurrency), supervised_workers(queue_processes(concurrency)):
         print(f"schedviz worker is playing up to {concurrency} runs at once", flush=True)
         threading.Event().wait()

@@ -1,0 +1,90 @@
+"""The checks that must come before Django: on WebSockets, and on the size of a request."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from channels.auth import AuthMiddlewareStack
+from django.conf import settings
+
+from core.access.origins import is_from_this_machine, is_our_host, is_our_origin
+
+Message = Mapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
+
+_SIGNED_OUT_BYTES = 2**20
+
+
+def _headers(scope: Message) -> dict[str, str]:
+    return {name.decode("latin-1"): value.decode("latin-1") for name, value in scope["headers"]}
+
+
+def guard_sockets(inner: Application) -> Application:
+    """Apply the rules of `GateMiddleware` to WebSockets, and put the user in their scope."""
+
+    async def guarded(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        if _may_connect(scope):
+            await inner(scope, receive, send)
+        else:
+            await refuse_socket(scope, receive, send)
+
+    application: Application = AuthMiddlewareStack(guarded)
+    return application
+
+
+async def refuse_socket(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+    await receive()
+    await send({"type": "websocket.close"})
+
+
+def _may_connect(scope: Message) -> bool:
+    headers = _headers(scope)
+    host = headers.get("host", "")
+    if not (is_our_host(host) and is_our_origin(headers.get("origin"), host)):
+        return False
+    if settings.LOGIN_REQUIRED:
+        return bool(scope["user"].is_authenticated)
+    address, _ = scope.get("client") or ("", 0)
+    return is_from_this_machine(address, list(headers))
+
+
+def limit_bodies(inner: Application) -> Application:
+    """Django spools a whole body to disk before any middleware sees the request."""
+
+    async def limited(scope: dict[str, Any], receive: Receive, send: Send) -> None:
+        headers = _headers(scope)
+        limit, refusal = _body_limit(headers)
+        declared = headers.get("content-length", "")
+        if declared.isdecimal() and int(declared) > limit:
+            await _respond(send, *refusal)
+            return
+        received = 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received <= limit:
+                return message
+            await _respond(send, *refusal)
+            return {"type": "http.disconnect"}
+
+        await inner(scope, receive_within_limit, send)
+
+    return limited
+
+
+def _body_limit(headers: Mapping[str, str]) -> tuple[int, tuple[int, str]]:
+    has_session = settings.SESSION_COOKIE_NAME in headers.get("cookie", "")
+    if settings.LOGIN_REQUIRED and not has_session and "authorization" not in headers:
+        return _SIGNED_OUT_BYTES, (401, "Sign in, or send an API token, before uploading.")
+    limit = settings.MAX_REQUEST_BYTES
+    reason = f"The upload is over the limit of {limit:,} bytes (SCHEDVIZ_MAX_INPUT_BYTES)."
+    return limit, (413, reason)
+
+
+async def _respond(send: Send, status: int, reason: str) -> None:
+    headers = [(b"content-type", b"text/plain; charset=utf-8")]
+    await send({"type": "http.response.start", "status": status, "headers": headers})
+    await send({"type": "http.response.body", "body": f"{reason}\n".encode()})

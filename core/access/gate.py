@@ -1,0 +1,77 @@
+"""The one place that decides who gets in. A new route is closed unless it is named here."""
+
+from django.conf import settings
+from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.utils.deprecation import MiddlewareMixin
+from ninja.utils import check_csrf
+
+from core.access.origins import is_from_this_machine, is_our_host, is_our_origin
+from core.services.tokens import user_with_token
+
+_FOR_PROGRAMS = ("/api/", "/metrics")
+_READS = ("GET", "HEAD", "OPTIONS")
+
+
+class GateMiddleware(MiddlewareMixin):
+    """Health checks and static files are answered before a request gets here."""
+
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        host = request.META.get("HTTP_HOST") or request.META["SERVER_NAME"]
+        if not is_our_host(host):
+            return _refuse(request, 400, "Unknown Host. List it in SCHEDVIZ_ALLOWED_HOSTS.")
+        if request.method not in _READS and not is_our_origin(request.headers.get("Origin"), host):
+            return _refuse(request, 403, "A page of another site may not change anything here.")
+        if not settings.LOGIN_REQUIRED:
+            return _admit_local(request)
+        if request.path.startswith(_FOR_PROGRAMS):
+            return _admit_program(request)
+        if request.user.is_authenticated or request.path == settings.LOGIN_URL:
+            return None
+        return _send_to_login(request)
+
+
+def _admit_local(request: HttpRequest) -> HttpResponse | None:
+    if is_from_this_machine(request.META.get("REMOTE_ADDR", ""), list(request.headers)):
+        return None
+    return _refuse(
+        request,
+        403,
+        "This server asks for no login, so it answers only its own machine. To share it, set "
+        "SCHEDVIZ_PUBLIC_URL or SCHEDVIZ_REQUIRE_LOGIN.",
+    )
+
+
+def _admit_program(request: HttpRequest) -> HttpResponse | None:
+    scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        if user := user_with_token(secret.strip()):
+            request.user = user
+            return None
+        return _unauthorised(request, "The API token is wrong or was revoked.")
+    if not request.user.is_authenticated:
+        return _unauthorised(request, "Send an API token as `Authorization: Bearer TOKEN`.")
+    # The API's views are exempt from the CSRF check, which a session cookie still needs.
+    if request.method not in _READS and check_csrf(request):
+        return _refuse(request, 403, "With a session cookie, send the X-CSRFToken header too.")
+    return None
+
+
+def _send_to_login(request: HttpRequest) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        # A redirect would put the login page inside a pane. Reloading leads there and back.
+        return HttpResponse(status=401, headers={"HX-Refresh": "true"})
+    # Coming back after signing in is a GET, which a form's target would refuse.
+    return redirect_to_login(request.get_full_path() if request.method in _READS else "/")
+
+
+def _unauthorised(request: HttpRequest, reason: str) -> HttpResponse:
+    response = _refuse(request, 401, reason)
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def _refuse(request: HttpRequest, status: int, reason: str) -> HttpResponse:
+    if request.path.startswith(_FOR_PROGRAMS):
+        return JsonResponse({"detail": reason}, status=status)
+    return HttpResponse(f"{reason}\n", status=status, content_type="text/plain; charset=utf-8")

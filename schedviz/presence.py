@@ -1,0 +1,42 @@
+"""Says that this process plays runs: in the database for metrics, in a file for health checks."""
+
+import logging
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from django.conf import settings
+from django.db import DatabaseError, connection
+
+from core.services import health
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def announced(slots: int) -> Iterator[None]:
+    stopping = threading.Event()
+    thread = threading.Thread(target=_beat, args=(slots, stopping), name="presence", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        thread.join(timeout=1)  # a database that is away must not hold up the stop
+
+
+def _beat(slots: int, stopping: threading.Event) -> None:
+    name = f"{socket.gethostname()}:{os.getpid()}"
+    while slots and not stopping.is_set():
+        try:
+            if all(health.check_stores().values()):
+                health.note_worker(name, slots)
+                (settings.DATA_DIR / "worker-alive").touch()
+        except (DatabaseError, OSError) as error:
+            logger.warning("cannot announce this worker", extra={"reason": str(error)})
+        connection.close()  # so that a restarted database gets a new connection
+        stopping.wait(health.WORKER_BEAT_SECONDS)
+    with suppress(DatabaseError):
+        health.forget_worker(name)
