@@ -65,6 +65,14 @@ class ExtenderConfig(Strict, kw_only=True):
     def timeout_ms(self) -> int:
         return self.http_timeout or DEFAULT_TIMEOUT_MS
 
+    @property
+    def verbs(self) -> list[str]:
+        named = (self.filter_verb, self.prioritize_verb, self.preempt_verb, self.bind_verb)
+        return [verb for verb in named if verb]
+
+    def url_of(self, verb: str) -> str:
+        return f"{self.url_prefix.rstrip('/')}/{verb}"
+
 
 class ManagesResources(Protocol):
     @property

@@ -1,5 +1,6 @@
 """Which plugins a profile runs at each extension point, in what order, and with what weight."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from typing import Protocol
 
@@ -114,6 +115,11 @@ class _Profile(Protocol):
 
 def point_key(point: str) -> str:
     return point[0].lower() + point[1:]
+
+
+def method_of(point: str) -> str:
+    """`PreFilter` is `pre_filter` in Python."""
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", point).lower()
 
 
 def resolve_plugins(

@@ -1,13 +1,16 @@
 """Plugins and extenders that a scenario describes without code."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
-from core.engine.kube.selectors import LabelSelector, compile_selector
+from core.engine.kube.node import Node
+from core.engine.kube.selectors import LabelSelector, Selector, compile_selector
 from core.engine.scenario.duration import Duration
 from core.engine.scenario.extender_config import ManagedResource
+from core.engine.scenario.plugin_order import POINTS_IN_CYCLE_ORDER, method_of
 from core.engine.scenario.strict import Strict
 
 Name = Annotated[str, Meta(min_length=1, max_length=100)]
@@ -20,15 +23,19 @@ _Verdict = Literal["Success", "Error", "Unschedulable", "UnschedulableAndUnresol
 _VerdictOrPending = Literal[_Verdict, "Pending"]
 
 
-class Selection(LabelSelector, kw_only=True, forbid_unknown_fields=True):
+class Selection(LabelSelector, kw_only=True, forbid_unknown_fields=True, dict=True):
     """A label selector. Leniency would turn a misspelling into "select everything"."""
 
     def matches(self, labels: Mapping[str, str]) -> bool:
-        return compile_selector(self).matches(labels)
+        return self._compiled.matches(labels)
+
+    @cached_property
+    def _compiled(self) -> Selector:
+        return compile_selector(self)
 
 
 class HeldPods(Strict, kw_only=True):
-    selector: Selection | None = None
+    selector: Selection = field(default_factory=Selection)
     at_least: Positive = 1
 
 
@@ -38,9 +45,9 @@ class NodeMatch(Strict, kw_only=True):
     names: tuple[str, ...] | None = None
     selector: Selection | None = None
 
-    def matches(self, name: str, labels: Mapping[str, str]) -> bool:
-        return (self.names is None or name in self.names) and (
-            self.selector is None or self.selector.matches(labels)
+    def matches(self, node: Node) -> bool:
+        return (self.names is None or node.name in self.names) and (
+            self.selector is None or self.selector.matches(node.metadata.labels)
         )
 
 
@@ -51,6 +58,10 @@ class NodeVerdict(NodeMatch, kw_only=True):
 
 class NodeScore(NodeMatch, kw_only=True):
     score: Points
+
+
+def score_of(node: Node, rules: Sequence[NodeScore], otherwise: int) -> int:
+    return next((rule.score for rule in rules if rule.matches(node)), otherwise)
 
 
 class Answer(Strict, kw_only=True):
@@ -162,6 +173,10 @@ class ScriptedEvent(Strict, kw_only=True):
     action: EventAction | tuple[EventAction, ...]
     hint: Literal["Queue", "QueueSkip", "Error"] = "Queue"
 
+    @property
+    def actions(self) -> tuple[str, ...]:
+        return (self.action,) if isinstance(self.action, str) else self.action
+
 
 class ScriptedPluginSpec(Strict, kw_only=True):
     """Each list gives one answer a call, counted per pod. The last one repeats."""
@@ -188,6 +203,12 @@ class ScriptedPluginSpec(Strict, kw_only=True):
     def __post_init__(self) -> None:
         if self.normalize_score and not self.score:
             raise ValueError("normalizeScore needs score")
+        if not self.points:
+            raise ValueError("needs answers for an extension point, such as filter or permit")
+
+    @property
+    def points(self) -> tuple[str, ...]:
+        return tuple(point for point in POINTS_IN_CYCLE_ORDER if getattr(self, method_of(point)))
 
 
 class Predicate(NodeMatch, kw_only=True):
