@@ -148,6 +148,7 @@ try:
 except InputError as error:
     raise ImproperlyConfigured(str(error)) from None
 EXTENDER_ALLOW_LIST = env.words("SCHEDVIZ_EXTENDER_ALLOW_LIST")
+EXTENDER_CLIENT_CERT = env.text("SCHEDVIZ_EXTENDER_CLIENT_CERT")
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20  # pasted text; files are spooled to disk
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 

@@ -450,6 +450,7 @@ class Migration(migrations.Migration):
                 ("shared", models.BooleanField(default=False)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("description", models.TextField(blank=True)),
+                ("seed", models.BigIntegerField(default=0)),
                 ("digest", models.CharField(max_length=64)),
                 ("report", models.JSONField(default=dict)),
                 ("notes", models.JSONField(default=list)),

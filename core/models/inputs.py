@@ -21,6 +21,7 @@ class Scenario(Owned):
 
     cluster = models.ForeignKey(Cluster, models.PROTECT, null=True, related_name="scenarios")
     description = models.TextField(blank=True)
+    seed = models.BigIntegerField(default=0)
     digest = models.CharField(max_length=64)  # of the cluster's documents and its own
     report = models.JSONField(default=dict)  # an InputReport
     notes = models.JSONField(default=list)  # InputNotes

@@ -1,10 +1,12 @@
 """Turns batches of records into rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from django.db import connection
+from django.db.models import Field, Model
 
 from core.engine.trace import records as rec
 from core.engine.trace.blocks import Packer, encode_block
@@ -14,6 +16,14 @@ from core.engine.trace.vocabulary import Vocabulary
 from core.models import trace as tables
 
 Rows = dict[type[tables.TraceRow], list[tuple[Any, ...]]]
+# The Run's fields that follow its trace, before there is one.
+NO_TRACE = dict.fromkeys(
+    (
+        *("last_seq", "at_ms", "progress"),
+        *("node_count", "pod_count", "bound_count", "pending_count", "attempt_count"),
+    ),
+    0,
+)
 
 
 @dataclass(frozen=True)
@@ -21,28 +31,35 @@ class Batch:
     """Ready to insert, so that the database is locked for no longer than the inserts take."""
 
     after_seq: int
-    rows: Rows  # values in the order of each model's fields
+    rows: Rows  # values in the order of each model's fields, after `run`
     run_fields: dict[str, Any]
 
-    def insert(self) -> None:
-        # bulk_create is several times slower than the engine that it has to keep up with.
-        quote = connection.ops.quote_name
-        with connection.cursor() as cursor:
-            for model, rows in self.rows.items():
-                if rows:
-                    names = [quote(str(field.column)) for field in model._meta.concrete_fields]
-                    cursor.executemany(
-                        f"INSERT INTO {quote(model._meta.db_table)} ({', '.join(names)})"
-                        f" VALUES ({', '.join(['%s'] * len(names))})",
-                        rows,
-                    )
+    def insert(self, run_id: int) -> None:
+        for model, rows in self.rows.items():
+            insert_rows(model, model._meta.concrete_fields, rows, first=run_id)
+
+
+def insert_rows(
+    model: type[Model],
+    fields: "Sequence[Field[Any, Any]]",
+    rows: Sequence[Sequence[Any]],
+    first: int | None = None,
+) -> None:
+    """Several times faster than bulk_create. `first` is every row's value of the first field."""
+    if not rows:
+        return
+    quote = connection.ops.quote_name
+    names = ", ".join(quote(str(field.column)) for field in fields)
+    values = ("%s" if first is None else f"{first:d}") + ", %s" * (len(fields) - 1)
+    with connection.cursor() as cursor:
+        table = quote(model._meta.db_table)
+        cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({values})", rows)
 
 
 class TraceWriter:
     """Takes one run's records in order. `expected_pods` only guides the estimate of progress."""
 
-    def __init__(self, run_id: int, expected_pods: int = 0) -> None:
-        self._run_id = run_id
+    def __init__(self, expected_pods: int = 0) -> None:
         self._expected_pods = expected_pods
         self._packer = Packer()
         self._last_seq = self._named_nodes = self._nodes = self._attempts = self._tried_pods = 0
@@ -50,21 +67,21 @@ class TraceWriter:
         self._progress = 0.0
 
     def prepare(self, records: list[AnyRecord], vocabulary: Vocabulary) -> Batch:
-        run, after_seq, self._last_seq = self._run_id, self._last_seq, records[-1].seq
+        after_seq, self._last_seq = self._last_seq, records[-1].seq
         block, chunks = self._packer.pack(records, vocabulary)
         rows = self._index_rows(records)
-        rows[tables.Chunk] = [(run, number, data) for number, data in chunks.items()]
-        rows[tables.Block] = [(run, self._last_seq, encode_block(block))]
+        rows[tables.Chunk] = list(chunks.items())
+        rows[tables.Block] = [(self._last_seq, encode_block(block))]
         names = enumerate(block.tables.node_names, self._named_nodes)
-        rows[tables.Node] = [(run, number, storable(name)) for number, name in names]
+        rows[tables.Node] = [(number, storable(name)) for number, name in names]
         self._named_nodes += len(block.tables.node_names)
         return Batch(after_seq, rows, self._run_fields(records[-1]))
 
     def _index_rows(self, records: list[AnyRecord]) -> Rows:
         rows: Rows = {model: [] for model in tables.TRACE_MODELS}
-        run, places = self._run_id, self._places
+        places = self._places
         for r in records:
-            start = (run, r.seq, r.at_ms)
+            start = (r.seq, r.at_ms)
             if type(r) is rec.Transition:
                 places[r.source] -= 1
                 places[r.target] += 1

@@ -1,0 +1,1 @@
+from core.tasks import runs as runs

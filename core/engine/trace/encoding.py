@@ -21,7 +21,7 @@ from core.engine.trace.attempts import PluginScores, Scoring
 from core.engine.trace.records import AnyRecord, Attempt
 from core.engine.trace.vocabulary import Ints
 
-LARGEST_CHUNK = 256 * 2**20
+LARGEST_CHUNK = 128 * 2**20
 _HEADER = struct.Struct("<IIB")  # bytes of JSON, numbers, planes
 _Span = tuple[int, int]
 
@@ -127,8 +127,9 @@ class ChunkReader:
             raise DamagedTrace("a chunk is cut short")
         text_size, numbers, planes = _HEADER.unpack_from(whole)
         text_end = _HEADER.size + text_size
-        if planes > 8 or numbers > LARGEST_CHUNK or len(whole) != text_end + numbers * planes:
+        if planes > 8 or numbers > LARGEST_CHUNK // 8 or len(whole) != text_end + numbers * planes:
             raise DamagedTrace("a chunk's size does not match its header")
+        self.size = text_size + numbers
         self._lines = whole[_HEADER.size : text_end].split(b"\n")[:-1]
         self._planes = np.frombuffer(whole, np.uint8, offset=text_end).reshape(planes, numbers)
         self._arrays: dict[_Span, Ints] = {}

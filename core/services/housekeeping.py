@@ -1,0 +1,91 @@
+"""Mends what crashes leave behind. Any number of processes may run it at once."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.db.models import F, Q
+from django.db.models.functions import Now
+
+from core.models import Run, Status
+from core.services.claims import break_locks
+from core.services.dispatch import dispatch
+from core.services.live import announce
+from core.services.retention import prune
+
+logger = logging.getLogger(__name__)
+
+MOST_TRIES = 3
+_LOOK_EVERY_S = 1.0
+_PRUNE_EVERY_S = 3600.0
+
+
+def start_housekeeping() -> None:
+    """For as long as the process lives. Not in a process that forks."""
+    # A thread each: lost runs must not wait for a broker that is down, or for a long prune.
+    chores = {requeue_lost_runs: _LOOK_EVERY_S, resend_tasks: _LOOK_EVERY_S}
+    if settings.RETENTION_DAYS:
+        chores[apply_retention] = _PRUNE_EVERY_S
+    for chore, pause_s in chores.items():
+        threading.Thread(target=_repeat, args=(chore, pause_s), daemon=True).start()
+
+
+def _repeat(chore: Callable[[], None], pause_s: float) -> None:
+    while True:
+        try:
+            chore()
+        except DatabaseError as error:
+            logger.warning("%s failed: %s", chore.__name__, error)
+            connection.close()
+        except Exception:
+            logger.exception("%s failed", chore.__name__)
+        time.sleep(pause_s)
+
+
+def apply_retention() -> None:
+    pruned = prune(settings.RETENTION_DAYS)
+    if any(pruned):
+        logger.info("deleted old data", extra=pruned._asdict())
+
+
+def requeue_lost_runs() -> None:
+    # The database's clock on both sides, since those of the workers may differ.
+    lease = timedelta(seconds=settings.RUN_LEASE_S)
+    silent = Run.objects.filter(status=Status.RUNNING, heartbeat_at__lt=Now() - lease)
+    for run_id in silent.values_list("pk", flat=True):
+        break_locks(run_id)
+        with transaction.atomic():
+            run = silent.filter(pk=run_id).select_for_update(skip_locked=True).first()
+            if run is None:
+                continue
+            if run.tries < MOST_TRIES:
+                run.status, run.dispatched_at = Status.QUEUED, None
+            else:
+                run.status, run.finished_at = Status.FAILED, Now()
+                run.error = (
+                    f"Its worker stopped answering {run.tries} times. It may have been killed for"
+                    " lack of memory, or a plugin may have hung or crashed it."
+                )
+            run.save()
+        logger.warning("run lost its worker", extra={"run": run_id, "now": str(run.status)})
+        announce(run_id)
+
+
+def resend_tasks() -> None:
+    """Those that the broker never took, and those that it may have lost since.
+
+    A run that just waits its turn looks lost too, so the pause grows with the run's age.
+    """
+    lease = timedelta(seconds=settings.RUN_LEASE_S)
+    age_when_sent = F("dispatched_at") - F("created_at")
+    overdue = Q(dispatched_at__lt=Now() - lease) & Q(dispatched_at__lt=Now() - age_when_sent / 4)
+    unsent = Q(status__in=[Status.QUEUED, Status.FINISHED], dispatched_at=None)
+    due = Run.objects.filter(unsent | (Q(status=Status.QUEUED) & overdue))
+    for run_id, status in due.order_by("pk").values_list("pk", "status"):
+        if not dispatch(run_id, status):
+            break

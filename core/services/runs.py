@@ -1,0 +1,136 @@
+"""What users do to runs. Callers check access first, with `visible_to` or `editable_by`."""
+
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from django.db import transaction
+from django.db.models.functions import Now
+
+from core.engine.errors import InputError
+from core.engine.kube.meta import Json
+from core.engine.scenario.build import build_scenario
+from core.engine.scenario.derive import derive_script
+from core.engine.scenario.documents import Inputs
+from core.engine.trace.records import TRACE_VERSION
+from core.models import Run, Scenario, Status
+from core.models.owned import Owned, Viewer, account_of
+from core.models.runs import LIVE
+from core.services import uploads
+from core.services.dispatch import dispatch
+from core.services.errors import storing
+from core.services.live import announce
+
+ENGINE_VERSION = version("schedviz")
+
+
+def start_run(
+    scenario: Scenario,
+    user: Viewer,
+    *,
+    name: str = "",
+    seed: int | None = None,
+    use_cache: bool = True,
+    listed: bool = True,
+    parent: Run | None = None,
+    branch_seq: int | None = None,
+) -> Run:
+    """Once this has committed, the run ends as finished, failed or cancelled, whatever breaks."""
+    with storing():
+        run: Run = Run.objects.create(
+            name=uploads.tidy_name(name or scenario.name),
+            owner=account_of(user),
+            scenario=scenario,
+            seed=scenario.seed if seed is None else uploads.check_seed(seed),
+            use_cache=use_cache,
+            listed=listed,
+            parent=parent,
+            branch_seq=branch_seq,
+            input_digest=scenario.digest,
+            engine_version=ENGINE_VERSION,
+            trace_version=TRACE_VERSION,
+        )
+    transaction.on_commit(lambda: dispatch(run.pk, Status.QUEUED))
+    return run
+
+
+def run_again(run: Run, user: Viewer) -> Run:
+    return start_run(run.scenario, user, name=run.name, seed=run.seed, use_cache=run.use_cache)
+
+
+def branch(
+    run: Run,
+    user: Viewer,
+    *,
+    name: str = "",
+    at_seq: int | None = None,
+    steps: Sequence[Json] = (),
+    config: Json | None = None,
+    seed: int | None = None,
+    listed: bool = True,
+) -> Run:
+    """A run with changes. With `at_seq`, they apply after that record and the past is kept."""
+    if at_seq is not None:
+        if not 0 <= at_seq <= run.last_seq:
+            raise InputError(
+                f"expected a moment from 0 to {run.last_seq}", field="at", value=at_seq
+            )
+        if seed not in (None, run.seed):
+            raise InputError("another seed changes the past, so it cannot start at a moment")
+        changes = [*([{"configure": config}] if config else ()), *steps]
+        steps, config = [{**step, "afterSeq": at_seq} for step in changes], None
+    scenario = run.scenario
+    if steps or config:
+        scenario = _changed(scenario, user, steps, config)
+    return start_run(
+        scenario,
+        user,
+        name=name or f"{run.name} (branch)",
+        seed=run.seed if seed is None else seed,
+        use_cache=run.use_cache,
+        listed=listed,
+        parent=run,
+        branch_seq=at_seq,
+    )
+
+
+def _changed(base: Scenario, user: Viewer, steps: Sequence[Json], config: Json | None) -> Scenario:
+    own = Inputs(uploads.documents_of(base), uploads.report_of(base))
+    documents = [*own.cluster, *derive_script(own.script, steps=steps, config=config)]
+    cluster = uploads.documents_of(base.cluster) if base.cluster else []
+    built = build_scenario(cluster + documents, own.report)
+    return uploads.store_scenario(documents, built, user, name=base.name, cluster=base.cluster)
+
+
+def rename(owned: Owned, name: str) -> None:
+    if not name.strip():
+        raise InputError("give a name", field="name")
+    owned.name = uploads.tidy_name(name)
+    owned.save(update_fields=["name"])
+
+
+def share(owned: Owned, shared: bool = True) -> None:
+    owned.shared = shared
+    owned.save(update_fields=["shared"])
+    if isinstance(owned, Run):
+        _announce_on_commit(owned.pk)
+
+
+def cancel(run: Run) -> None:
+    """What is stored so far stays readable. A run that has ended is left as it is."""
+    live = Run.objects.filter(pk=run.pk, status__in=LIVE)
+    live.update(status=Status.CANCELLED, finished_at=Now())
+    run.refresh_from_db()
+    _announce_on_commit(run.pk)
+
+
+def delete_run(run: Run) -> None:
+    with transaction.atomic():
+        # Taking the row first waits for a batch that is being written, and shuts its worker out.
+        Run.objects.filter(pk=run.pk).update(claim=None)
+        Run.objects.filter(pk=run.pk).delete()
+        uploads.discard_unused(Scenario.objects.filter(pk=run.scenario_id))
+    _announce_on_commit(run.pk)
+
+
+def _announce_on_commit(run_id: int) -> None:
+    transaction.on_commit(lambda: announce(run_id))

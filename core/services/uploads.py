@@ -1,0 +1,175 @@
+"""Stores what users give: clusters, and the scenarios that play on them."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from hashlib import sha256
+from typing import Any
+
+import msgspec
+from django.conf import settings
+from django.db import transaction
+from django.db.models import QuerySet
+
+from core.engine.errors import InputError
+from core.engine.kube.meta import Json
+from core.engine.scenario import model as engine
+from core.engine.scenario.build import build_scenario
+from core.engine.scenario.documents import SCENARIO, Document, InputReport, Inputs
+from core.engine.scenario.load import load_upload
+from core.engine.scheduler.extenders.policy import ExtenderPolicy
+from core.models import Cluster, Scenario
+from core.models.inputs import Documents
+from core.models.owned import NAME_LENGTH, Viewer, account_of
+from core.services.errors import storing
+from core.services.frames import pack, unpack
+from core.services.trace_writer import storable
+
+
+def create_scenario(
+    blobs: Iterable[tuple[str, bytes]],
+    user: Viewer,
+    *,
+    name: str = "",
+    cluster: Cluster | None = None,
+) -> Scenario:
+    """Read, scrub, check and store an upload. One that brings nodes is also kept as a cluster."""
+    inputs, built = load_upload(blobs, documents_of(cluster) if cluster else ())
+    documents = inputs.documents
+    with storing(), transaction.atomic():
+        if cluster is None and any(each.kind == "Node" for each in documents):
+            cluster = store_cluster(inputs, user, name or built.name)
+            documents = inputs.script
+        return store_scenario(documents, built, user, name=name, cluster=cluster)
+
+
+def with_nodes(
+    scenario: Scenario,
+    user: Viewer,
+    *,
+    cluster: Cluster | None = None,
+    node_group: Json | None = None,
+) -> Scenario:
+    """A scenario that had no nodes, placed on a stored cluster or given a node group."""
+    documents = all_documents(scenario)
+    if node_group is not None:
+        script = next((each for each in documents if each.kind == SCENARIO), None)
+        if script is None:
+            script = Document({"apiVersion": "schedviz/v1", "kind": SCENARIO, "metadata": {}})
+            documents.append(script)
+        script.body.setdefault("spec", {}).setdefault("nodeGroups", []).append(node_group)
+    given = [*(documents_of(cluster) if cluster else ()), *documents]
+    built = build_scenario(given, report_of(scenario))
+    return store_scenario(documents, built, user, name=scenario.name, cluster=cluster)
+
+
+def store_cluster(inputs: Inputs, user: Viewer, name: str) -> Cluster:
+    """The user's cluster with these very objects, stored now unless it already is."""
+    documents = inputs.cluster
+    digest, owner = _digest(documents), account_of(user)
+    same = Cluster.objects.select_for_update().filter(owner=owner, digest=digest, listed=True)
+    cluster: Cluster | None = same.first()
+    if cluster is None:
+        cluster = Cluster.objects.create(
+            name=tidy_name(name),
+            owner=owner,
+            digest=digest,
+            nodes=sum(each.kind == "Node" for each in documents),
+            pods=sum(each.kind == "Pod" for each in documents),
+            report=storable_json(inputs.report),
+        )
+        Documents.objects.create(cluster=cluster, data=pack(documents))
+    return cluster
+
+
+def store_scenario(
+    documents: Sequence[Document],
+    built: engine.Scenario,
+    user: Viewer,
+    *,
+    name: str = "",
+    cluster: Cluster | None = None,
+) -> Scenario:
+    """`documents` are scrubbed, and with the cluster's they make `built`."""
+    extender_policy().check_scenario(built)
+    scenario = Scenario(
+        name=tidy_name(name or built.name),
+        owner=account_of(user),
+        cluster=cluster,
+        description=storable(built.spec.description),
+        seed=check_seed(built.spec.seed),
+        report=storable_json(built.report),
+        notes=storable_json(built.notes),
+        has_nodes=built.has_nodes,
+    )
+    return save_scenario(scenario, documents)
+
+
+def save_scenario(scenario: Scenario, documents: Sequence[Document]) -> Scenario:
+    scenario.digest = _digest(documents, scenario.cluster.digest if scenario.cluster else "")
+    with storing(), transaction.atomic():
+        scenario.save()
+        Documents.objects.create(scenario=scenario, data=pack(documents))
+    return scenario
+
+
+def documents_of(source: Cluster | Scenario) -> list[Document]:
+    owner = {"cluster" if isinstance(source, Cluster) else "scenario": source}
+    data = Documents.objects.values_list("data", flat=True).get(**owner)
+    return unpack(data, list[Document], limit=sys.maxsize)
+
+
+def all_documents(scenario: Scenario) -> list[Document]:
+    cluster = documents_of(scenario.cluster) if scenario.cluster else []
+    return cluster + documents_of(scenario)
+
+
+def report_of(source: Cluster | Scenario) -> InputReport:
+    return msgspec.convert(source.report, InputReport)
+
+
+def build(scenario: Scenario) -> engine.Scenario:
+    return build_scenario(all_documents(scenario), report_of(scenario))
+
+
+def extender_policy() -> ExtenderPolicy:
+    return ExtenderPolicy(tuple(settings.EXTENDER_ALLOW_LIST), settings.EXTENDER_CLIENT_CERT)
+
+
+def delete_cluster(cluster: Cluster) -> None:
+    """It leaves the lists now, and the database once no run needs it."""
+    with transaction.atomic():
+        Cluster.objects.filter(pk=cluster.pk).update(listed=False)
+        discard_unused(Scenario.objects.filter(cluster=cluster))
+
+
+def discard_unused(scenarios: QuerySet[Scenario]) -> None:
+    """Delete those that have no run, and the deleted clusters that were kept only for them."""
+    scenarios.filter(runs=None).delete()
+    Cluster.objects.filter(listed=False, scenarios=None).delete()
+
+
+def tidy_name(name: str) -> str:
+    printable = "".join(each if each.isprintable() else " " for each in name)
+    return " ".join(printable.split())[:NAME_LENGTH] or "Unnamed"
+
+
+def check_seed(seed: int) -> int:
+    if not -(2**63) <= seed < 2**63:
+        raise InputError("expected a whole number that fits in 64 bits", field="seed", value=seed)
+    return seed
+
+
+def storable_json(value: object) -> Any:
+    plain = msgspec.to_builtins(value)
+    if isinstance(plain, dict):
+        return {storable(key): storable_json(each) for key, each in plain.items()}
+    if isinstance(plain, list | tuple):
+        return [storable_json(each) for each in plain]
+    return storable(plain) if isinstance(plain, str) else plain
+
+
+def _digest(documents: Sequence[Document], cluster_digest: str = "") -> str:
+    digest = sha256(cluster_digest.encode())
+    for document in documents:
+        digest.update(msgspec.json.encode(document.body, order="sorted"))
+    return digest.hexdigest()

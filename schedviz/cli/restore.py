@@ -1,0 +1,28 @@
+"""`schedviz restore`: load a backup, into SQLite or PostgreSQL."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from schedviz.cli import files
+from schedviz.startup import open_database
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A backup; - is standard input.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Erase what the database holds now.")
+    ] = False,
+) -> None:
+    """Load a backup into an empty database, of either kind. Stop the server first."""
+    open_database()
+
+    from core.engine.explain.wording import counted
+    from core.services.backup import restore_backup
+    from core.services.errors import storing
+
+    with files.reading(file) as opened, storing():
+        loaded = restore_backup(opened, replace=replace)
+    runs, clusters = counted(loaded["core.Run"], "run"), counted(loaded["core.Cluster"], "cluster")
+    print(f"Restored {runs}, {clusters} and {counted(loaded['auth.User'], 'account')}.")
