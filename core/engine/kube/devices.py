@@ -79,10 +79,14 @@ class DeviceConstraint(Model, kw_only=True, frozen=True):
     match_attribute: str = ""
 
 
+class ClaimConfig(Model, kw_only=True):
+    requests: tuple[str, ...] = ()
+
+
 class DeviceClaim(Model, kw_only=True):
     requests: Annotated[tuple[DeviceRequest, ...], Meta(max_length=32)] = ()
     constraints: Annotated[tuple[DeviceConstraint, ...], Meta(max_length=32)] = ()
-    config: tuple[Json, ...] = ()
+    config: tuple[ClaimConfig, ...] = ()
 
 
 class ResourceClaimSpec(Model, kw_only=True):
@@ -144,13 +148,22 @@ class ResourceClaimTemplate(Resource, kw_only=True):
     spec: ClaimTemplateSpec
 
 
+_ShortText = Annotated[str, Meta(max_length=64)]
+_QualifiedName = Annotated[str, Meta(max_length=96)]
+
+
 class Attribute(Model, kw_only=True, frozen=True):
     integer: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = field(
         default=None, name="int"
     )
     flag: bool | None = field(default=None, name="bool")
-    string: str | None = None
-    version: str | None = None
+    string: _ShortText | None = None
+    version: _ShortText | None = None
+
+    @property
+    def value(self) -> int | bool | str | None:
+        given = (self.integer, self.flag, self.string)
+        return next((each for each in given if each is not None), self.version)
 
     def __post_init__(self) -> None:
         if (self.integer, self.flag, self.string, self.version).count(None) != 3:
@@ -162,8 +175,8 @@ class Capacity(Model, kw_only=True, frozen=True):
 
 
 class DeviceDetails(Model, kw_only=True):
-    attributes: dict[str, Attribute] = {}
-    capacity: dict[str, Capacity] = {}
+    attributes: Annotated[dict[_QualifiedName, Attribute], Meta(max_length=32)] = {}
+    capacity: Annotated[dict[_QualifiedName, Capacity], Meta(max_length=32)] = {}
     consumes_counters: tuple[Json, ...] = ()
     binding_conditions: tuple[str, ...] = ()
     binding_failure_conditions: tuple[str, ...] = ()
@@ -187,7 +200,7 @@ class PoolInfo(Model, kw_only=True):
 
 
 class ResourceSliceSpec(Model, kw_only=True):
-    driver: str
+    driver: _ShortText
     pool: PoolInfo
     node_name: str = ""
     node_selector: NodeSelector | None = None

@@ -1,8 +1,8 @@
 """Volumes, claims and the CSI objects around them."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import field
+from msgspec import Meta, field
 
 from core.engine.kube.meta import Json, Model, Resource, object_key
 from core.engine.kube.pod import Pod, Volume
@@ -29,6 +29,10 @@ VolumeMode = Literal["Filesystem", "Block"]
 def _require_storage(amounts: ResourceList, place: str) -> None:
     if amounts.get("storage", 0) <= 0:
         raise ValueError(f"`{place}` must give `storage` a size above zero")
+
+
+def _bytes(size: Quantity) -> int:
+    return max(0, min(size.value, 2**63 - 1))
 
 
 class ClaimReference(Model, kw_only=True):
@@ -80,7 +84,7 @@ class PersistentVolume(Resource, kw_only=True):
 
     @property
     def size(self) -> int:
-        return self.spec.capacity["storage"].value
+        return _bytes(self.spec.capacity["storage"])
 
     @property
     def class_name(self) -> str:
@@ -145,7 +149,7 @@ class PersistentVolumeClaim(Resource, kw_only=True):
 
     @property
     def size(self) -> int:
-        return self.spec.resources.requests["storage"].value
+        return _bytes(self.spec.resources.requests["storage"])
 
     @property
     def class_name(self) -> str:
@@ -199,7 +203,7 @@ class StorageClass(Resource, kw_only=True):
 
 
 class AttachLimit(Model, kw_only=True):
-    count: int | None = None
+    count: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
 
 
 class NodeDriver(Model, kw_only=True):
@@ -243,7 +247,7 @@ class CSIStorageCapacity(Resource, kw_only=True):
     def limit(self) -> int | None:
         """The largest volume that can be made here."""
         limit = self.capacity if self.maximum_volume_size is None else self.maximum_volume_size
-        return None if limit is None else limit.value
+        return None if limit is None else _bytes(limit)
 
 
 class AttachmentSource(Model, kw_only=True):
@@ -279,6 +283,12 @@ def named_claim_keys(pod: Pod) -> list[str]:
         for volume in pod.spec.volumes
         if volume.persistent_volume_claim
     ]
+
+
+def reference_to(claim: PersistentVolumeClaim) -> Json:
+    """A volume's `claimRef`."""
+    names = {"namespace": claim.namespace, "name": claim.name, "uid": claim.metadata.uid}
+    return {"apiVersion": "v1", "kind": claim.kind, **names}
 
 
 def is_made_for(claim: Resource, pod: Pod) -> bool:

@@ -1,0 +1,261 @@
+"""Finds devices on one node for all the unallocated claims of a pod, by depth-first search.
+
+Follows k8s.io/dynamic-resource-allocation/structured of v1.34. Upstream walks every ordering of the
+devices, and on a hopeless claim runs into its time limit. This search remembers dead ends and adds
+up the steps that upstream would spend on them, which stands in for the clock.
+"""
+
+from collections.abc import Collection, Container, Hashable, Iterator, Sequence
+from enum import Enum, auto
+from typing import NamedTuple
+
+from core.engine.kube.devices import (
+    MOST_DEVICES_PER_CLAIM,
+    Attribute,
+    DeviceConstraint,
+    DeviceId,
+    DeviceSelector,
+    DeviceWish,
+)
+from core.engine.scheduler.plugins.devices.pools import Offer, Pool
+
+# A step is one look at one device.
+_UPSTREAM_STEPS_PER_MS = 10_000
+_MOST_OWN_STEPS = 500_000
+
+
+class Option(NamedTuple):
+    """One way to meet a request. It holds no claim's name, so like claims share their searches."""
+
+    name: str  # `request` or `request/subrequest`
+    wish: DeviceWish
+    class_selectors: tuple[DeviceSelector, ...]
+
+
+class Demand(NamedTuple):
+    """What one claim asks for."""
+
+    requests: tuple[tuple[Option, ...], ...]
+    constraints: tuple[DeviceConstraint, ...]
+
+
+class Pick(NamedTuple):
+    claim: int  # its place among the demands
+    option: Option
+    offer: Offer
+
+
+class Ending(Enum):
+    NO_SOLUTION = auto()
+    TIMED_OUT = auto()
+    ERROR = auto()
+
+
+class Failure(NamedTuple):
+    ending: Ending
+    text: str  # upstream's message for an error, else the facts in words
+    claim: int | None = None  # if set, the text follows `claim <namespace>/<name>`
+
+    def worded(self, claim_keys: Sequence[str]) -> str:
+        return self.text if self.claim is None else f"claim {claim_keys[self.claim]}{self.text}"
+
+
+class _Stop(Exception):
+    def __init__(self, ending: Ending, text: str, claim: int | None = None) -> None:
+        self.failure = Failure(ending, text, claim)
+
+
+_TOO_LONG = "the search for a set of devices that meets every request takes too long"
+# By claim and attribute constraint: the value that the devices picked so far share.
+_Shared = frozenset[tuple[tuple[int, int], Attribute]]
+
+
+def allocate(
+    demands: tuple[Demand, ...], pools: list[Pool], in_use: Container[DeviceId], timeout_ms: int
+) -> list[Pick] | Failure:
+    try:
+        return _Search(demands, pools, in_use, timeout_ms).run()
+    except _Stop as stop:
+        return stop.failure
+    except RecursionError:
+        return Failure(Ending.TIMED_OUT, _TOO_LONG)
+
+
+class _Search:
+    def __init__(
+        self,
+        demands: tuple[Demand, ...],
+        pools: list[Pool],
+        in_use: Container[DeviceId],
+        timeout_ms: int,
+    ) -> None:
+        self._demands = demands
+        self._pools = pools
+        self._offers = [offer for pool in pools for offer in pool.offers]
+        self._in_use = in_use
+        self._requests = [(c, each) for c, demand in enumerate(demands) for each in demand.requests]
+        self._everything: dict[tuple[int, str], list[Offer]] = {}  # for the options that want All
+        self._picks: list[Pick] = []
+        self._dead_ends: dict[Hashable, int] = {}  # and the steps that upstream spends in each
+        self._deepest = 0
+        self._steps = self._own_steps = 0
+        self._most_steps = timeout_ms * _UPSTREAM_STEPS_PER_MS or float("inf")
+
+    def run(self) -> list[Pick] | Failure:
+        for claim, demand in enumerate(self._demands):
+            least = sum(min(self._count(claim, o) for o in options) for options in demand.requests)
+            if least > MOST_DEVICES_PER_CLAIM:
+                text = f": number of requested devices {least} exceeds the claim limit of 32"
+                raise _Stop(Ending.ERROR, text, claim)
+        return self._picks if self._meet(0, frozenset()) else self._shortfall()
+
+    def _count(self, claim: int, option: Option) -> int:
+        if option.wish.wanted is not None:
+            return option.wish.wanted
+        if (claim, option.name) not in self._everything:
+            fitting = self._everything[claim, option.name] = []
+            for pool in self._pools:
+                if not pool.is_complete or pool.repeated_name:
+                    text = (
+                        f", request {_last_name(option)}: asks for all devices, but resource pool "
+                        f"{pool.driver}/{pool.name} is currently "
+                        + ("invalid" if pool.is_complete else "being updated")
+                    )
+                    raise _Stop(Ending.ERROR, text, claim)
+                fitting += [offer for offer in pool.offers if _fits(claim, option, offer)]
+        return len(self._everything[claim, option.name])
+
+    def _meet(self, request: int, shared: _Shared) -> bool:
+        """Meet this request and all that follow."""
+        if request == len(self._requests):
+            return True
+        self._deepest = max(self._deepest, request)
+        claim, options = self._requests[request]
+        room = MOST_DEVICES_PER_CLAIM - sum(pick.claim == claim for pick in self._picks)
+        for option in options:
+            count = self._count(claim, option)
+            if 0 < count <= room and self._pick(request, option, count, shared):
+                return True
+        return False
+
+    def _pick(self, request: int, option: Option, left: int, shared: _Shared) -> bool:
+        if not left:
+            return self._meet(request + 1, shared)
+        claim = self._requests[request][0]
+        taken = frozenset((pick.offer.id, pick.claim == claim) for pick in self._picks)
+        state = request, option.name, left, taken, shared
+        if state in self._dead_ends:
+            self._spend(self._dead_ends[state], 1)
+            return False
+        steps_before = self._steps
+        for offer in self._candidates(claim, option, left):
+            self._spend(1, 1)
+            if (offer.id, True) in taken:
+                continue
+            is_held = offer.id in self._in_use or (offer.id, False) in taken
+            if (is_held and not option.wish.admin_access) or not _fits(claim, option, offer):
+                continue
+            narrowed = self._constrained(claim, option, offer, shared)
+            if narrowed is None:
+                continue
+            self._picks.append(Pick(claim, option, offer))
+            if self._pick(request, option, left - 1, narrowed):
+                return True
+            self._picks.pop()
+        self._dead_ends[state] = self._steps - steps_before
+        return False
+
+    def _candidates(self, claim: int, option: Option, left: int) -> Iterator[Offer]:
+        if option.wish.wanted is None:
+            yield self._everything[claim, option.name][-left]
+            return
+        for pool in self._pools:
+            if pool.repeated_name:
+                text = f"pool {pool.name} is invalid: duplicate device name {pool.repeated_name}"
+                raise _Stop(Ending.ERROR, text)
+            yield from pool.offers
+
+    def _constrained(
+        self, claim: int, option: Option, offer: Offer, shared: _Shared
+    ) -> _Shared | None:
+        """The shared values once the device is picked; None if it breaks a constraint."""
+        for number, name in self._matched_attributes(claim, option):
+            value = offer.attribute(name)
+            if value is None or dict(shared).get((claim, number), value) != value:
+                if option.wish.wanted is not None:
+                    return None
+                text = (
+                    f", request {_last_name(option)}: cannot add device {'/'.join(offer.id)} "
+                    "because a claim constraint would not be satisfied"
+                )
+                raise _Stop(Ending.ERROR, text, claim)
+            shared |= {((claim, number), value)}
+        return shared
+
+    def _matched_attributes(self, claim: int, option: Option) -> list[tuple[int, str]]:
+        return [
+            (number, constraint.match_attribute)
+            for number, constraint in enumerate(self._demands[claim].constraints)
+            if constraint.match_attribute and covers(constraint.requests, option)
+        ]
+
+    def _spend(self, steps: int, own_steps: int) -> None:
+        self._steps += steps
+        self._own_steps += own_steps
+        if self._steps > self._most_steps or self._own_steps > _MOST_OWN_STEPS:
+            raise _Stop(Ending.TIMED_OUT, _TOO_LONG)
+
+    def _shortfall(self) -> Failure:
+        """Describe the request that the search never got past."""
+        claim, options = self._requests[self._deepest]
+        text = "; ".join(self._describe(claim, option) for option in options)
+        return Failure(Ending.NO_SOLUTION, f": {text}", claim)
+
+    def _describe(self, claim: int, option: Option) -> str:
+        wish = option.wish
+        of_class = [offer for offer in self._offers if _selected(option.class_selectors, offer)]
+        fitting = [offer for offer in of_class if _selected(wish.selectors, offer)]
+        free = sum(wish.admin_access or offer.id not in self._in_use for offer in fitting)
+        needed = wish.wanted or len(fitting)
+        wants = f"request {option.name} wants {wish.wanted or 'all'} of class "
+        wants += wish.device_class_name
+        if not of_class:
+            return f"{wants}, and the node has no such device"
+        found = f"{wants}, and the node has {len(of_class)}"
+        if wish.selectors:
+            found += f", {len(fitting) or 'none'} matching its selectors"
+        if not fitting or free < needed:
+            return found + (f", {free or 'none'} free" if free < len(fitting) else "")
+        found += f", {free} free, but "
+        if needed > MOST_DEVICES_PER_CLAIM:
+            return f"{found}a claim holds at most {MOST_DEVICES_PER_CLAIM}"
+        if names := [name for _, name in self._matched_attributes(claim, option)]:
+            return f"{found}not with the same {' and '.join(names)}"
+        return f"{found}the pod's other requests need them"
+
+
+def covers(requests: Collection[str], option: Option) -> bool:
+    """Whether a constraint or configuration that lists these requests applies to the option."""
+    return not requests or option.name in requests or option.name.partition("/")[0] in requests
+
+
+def _last_name(option: Option) -> str:
+    return option.name.rpartition("/")[2]
+
+
+def _selected(selectors: tuple[DeviceSelector, ...], offer: Offer) -> bool:
+    return all(offer.answer(selector.cel.expression) is True for selector in selectors)
+
+
+def _fits(claim: int, option: Option, offer: Offer) -> bool:
+    for of_class, selectors in (True, option.class_selectors), (False, option.wish.selectors):
+        for index, selector in enumerate(selectors):
+            answer = offer.answer(selector.cel.expression)
+            if answer is False:
+                return False
+            if answer is not True:
+                text = f": selector #{index}: {answer}"
+                if of_class:
+                    raise _Stop(Ending.ERROR, f"class {option.wish.device_class_name}{text}")
+                raise _Stop(Ending.ERROR, text, claim)
+    return True

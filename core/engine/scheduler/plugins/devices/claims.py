@@ -1,0 +1,93 @@
+"""A pod's ResourceClaims: finding them, and what is written into them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from core.engine.kube.devices import DeviceClass, ResourceClaim
+from core.engine.kube.meta import Json, object_key
+from core.engine.kube.pod import Pod
+from core.engine.kube.selectors import NodeSelectorTerm, Requirement
+from core.engine.kube.storage import is_made_for
+from core.engine.scheduler.host import Api
+from core.engine.scheduler.plugins.devices.allocator import Pick, covers
+
+
+class Unresolved(NamedTuple):
+    message: str
+    kind: str = ""  # with `key`: the object that is absent, if that is the trouble
+    key: str = ""
+
+
+def resolve_claims(pod: Pod, api: Api) -> list[ResourceClaim] | Unresolved:
+    generated = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
+    claims = []
+    for entry in pod.spec.resource_claims:
+        name = entry.resource_claim_name or generated.get(entry.name)
+        if name is None:
+            template = object_key(pod.namespace, entry.resource_claim_template_name)
+            message = f'pod "{pod.key}": ResourceClaim not created yet'
+            return Unresolved(message, "ResourceClaimTemplate", template)
+        if not name:
+            continue
+        key = object_key(pod.namespace, name)
+        claim = api.get(ResourceClaim, key)
+        if claim is None:
+            return Unresolved(f'could not find ResourceClaim "{key}"', "ResourceClaim", key)
+        if claim.metadata.deletion_timestamp:
+            return Unresolved(f'resourceclaim "{name}" is being deleted')
+        if not entry.resource_claim_name and not is_made_for(claim, pod):
+            return Unresolved(
+                f"ResourceClaim {key} was not created for pod {pod.key} (pod is not owner)"
+            )
+        claims.append(claim)
+    return claims
+
+
+def allocation_of(claim: ResourceClaim, picks: list[Pick], node: str, api: Api) -> Json:
+    """The claim's `status.allocation`, from the devices picked for it."""
+    results = [
+        dict(
+            zip(("driver", "pool", "device"), pick.offer.id, strict=True), request=pick.option.name
+        )
+        | ({"adminAccess": True} if pick.option.wish.admin_access else {})
+        for pick in picks
+    ]
+    options = list(dict.fromkeys(pick.option for pick in picks))
+    config = [
+        {**entry, "source": "FromClass", "requests": [option.name]}
+        for option in options
+        if (device_class := api.get(DeviceClass, option.wish.device_class_name))
+        for entry in device_class.spec.config
+    ]
+    config += [
+        {**claim.raw["spec"]["devices"]["config"][index], "source": "FromClaim"}
+        for index, entry in enumerate(claim.spec.devices.config)
+        if any(covers(entry.requests, option) for option in options)
+    ]
+    allocation: Json = {"devices": {"results": results} | ({"config": config} if config else {})}
+    if term := _term(picks, node):
+        written = {name: each for name, each in msgspec.to_builtins(term).items() if each}
+        allocation["nodeSelector"] = {"nodeSelectorTerms": [_with_lists(written)]}
+    return allocation
+
+
+def _term(picks: Iterable[Pick], node: str) -> NodeSelectorTerm | None:
+    expressions: dict[Requirement, None] = {}
+    fields: dict[Requirement, None] = {}
+    for pick in picks:
+        spec = pick.offer.slice.spec
+        if spec.node_name:
+            here = Requirement(key="metadata.name", operator="In", values=(node,))
+            return NodeSelectorTerm(match_fields=(here,))
+        for term in spec.node_selector.node_selector_terms if spec.node_selector else ():
+            expressions |= dict.fromkeys(term.match_expressions)
+            fields |= dict.fromkeys(term.match_fields)
+    term = NodeSelectorTerm(match_expressions=tuple(expressions), match_fields=tuple(fields))
+    return term if expressions or fields else None
+
+
+def _with_lists(value: Json) -> Json:
+    """Documents hold lists, where typed values hold tuples."""
+    return msgspec.json.decode(msgspec.json.encode(value), type=Json)

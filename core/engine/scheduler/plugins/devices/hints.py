@@ -1,0 +1,46 @@
+"""The events that may undo a rejection by DynamicResources."""
+
+from functools import partial
+
+from core.engine.kube.devices import ResourceClaim
+from core.engine.kube.pod import Pod
+from core.engine.scheduler.events import NODE, POD, RESOURCES, Action
+from core.engine.scheduler.host import Api
+from core.engine.scheduler.plugin import Hint, Registration
+from core.engine.scheduler.plugins.devices.claims import Unresolved, resolve_claims
+
+_UNRESOLVED = Hint(False, "a claim of the pod is still missing, being deleted, or not its own")
+
+
+def registrations(api: Api) -> list[Registration]:
+    changed = Action.Add | Action.Update
+    return [
+        Registration(NODE, Action.Add | Action.UpdateNodeLabel | Action.UpdateNodeAllocatable),
+        Registration(RESOURCES["ResourceClaim"], changed, partial(_on_claim, api)),
+        Registration(POD, Action.UpdatePodGeneratedResourceClaim, partial(_on_pod, api)),
+        Registration(RESOURCES["DeviceClass"], changed),
+        Registration(RESOURCES["ResourceSlice"], changed),
+    ]
+
+
+def _on_claim(api: Api, pod: Pod, old: ResourceClaim | None, new: ResourceClaim) -> Hint:
+    claims = resolve_claims(pod, api)
+    if isinstance(claims, Unresolved):
+        return _UNRESOLVED
+    if old and old.status.allocation and not new.status.allocation:
+        return Hint(True, f"claim {new.key} gave up its devices")
+    if all(claim.metadata.uid != new.metadata.uid for claim in claims):
+        return Hint(False, "the pod does not use this claim, and it freed no device")
+    if old is None:
+        return Hint(True, f"the pod's claim {new.key} was created")
+    if old.raw.get("status", {}) != new.raw.get("status", {}):
+        return Hint(True, f"the status of the pod's claim {new.key} changed")
+    return Hint(False, "the status of the pod's claim is as it was")
+
+
+def _on_pod(api: Api, pod: Pod, old: Pod, new: Pod) -> Hint:
+    if new.metadata.uid != pod.metadata.uid:
+        return Hint(False, "the claim was generated for another pod")
+    if isinstance(resolve_claims(new, api), Unresolved):
+        return _UNRESOLVED
+    return Hint(True, "the pod's claims have all been generated")

@@ -1,0 +1,243 @@
+"""DynamicResources: allocates devices to a pod's ResourceClaims.
+
+Follows pkg/scheduler/framework/plugins/dynamicresources of v1.34. It declares no signature: the
+inventory already shares each search between claims that ask for the same.
+"""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from core.engine.kube.devices import DELETE_PROTECTION, DeviceClass, ResourceClaim
+from core.engine.kube.meta import Json
+from core.engine.kube.pod import Pod
+from core.engine.scenario.plugin_args import DynamicResourcesArgs
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.sites import outside
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.host import SCHEDULER
+from core.engine.scheduler.plugin import Detailed, Diagnosis, Plugin, Registration
+from core.engine.scheduler.plugins.absent import describe_absent
+from core.engine.scheduler.plugins.devices.allocator import Demand, Ending, Failure, Option
+from core.engine.scheduler.plugins.devices.claims import Unresolved, allocation_of, resolve_claims
+from core.engine.scheduler.plugins.devices.hints import registrations
+from core.engine.scheduler.plugins.devices.inventory import Inventory
+from core.engine.scheduler.plugins.grouped import fact_by_number
+from core.engine.scheduler.verdicts import map_values
+from core.engine.trace.facts import Fact
+from core.engine.trace.status import SKIP, SUCCESS, Status, error, unresolvable, unschedulable
+from core.engine.trace.vocabulary import Ints, Mask
+
+NO_SOLUTION = unresolvable("cannot allocate all claims")
+TIMED_OUT = unresolvable("timed out trying to allocate devices")
+UNAVAILABLE = unresolvable("resourceclaim not available on the node")
+_NOTHING_TO_FREE = unschedulable("no new claims to deallocate")
+
+
+class _State(NamedTuple):
+    claims: Sequence[ResourceClaim] = ()
+    unallocated: Sequence[str] = ()  # keys, one for each demand
+    demands: tuple[Demand, ...] = ()
+
+
+_NO_CLAIMS = _State()
+_BEGUN = "DynamicResources/begun"
+
+
+class DynamicResources(Plugin):
+    name = "DynamicResources"
+    points = ("PreEnqueue", "PreFilter", "Filter", "PostFilter", "Reserve", "PreBind")
+    reads_pods = False
+    without_pre_filter = "not found"
+
+    def __init__(self, handle: Handle, args: DynamicResourcesArgs) -> None:
+        super().__init__(handle, args)
+        self._timeout_ms = int(args.filter_timeout)
+
+    def events(self) -> Sequence[Registration]:
+        return registrations(self.handle.api)
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        named = tuple(entry.resource_claim_name for entry in pod.spec.resource_claims)
+        return (pod.namespace, named) if all(named) else pod.metadata.uid
+
+    def pre_enqueue(self, pod: Pod) -> Status:
+        if not pod.spec.resource_claims:
+            return SUCCESS
+        claims = resolve_claims(pod, self.handle.api)
+        return unresolvable(claims.message) if isinstance(claims, Unresolved) else SUCCESS
+
+    def pre_filter(self, cycle: Cycle) -> Status | Detailed:
+        pod = cycle.pod
+        cycle.state[self.name] = _NO_CLAIMS
+        if not pod.spec.resource_claims:
+            return SKIP
+        claims = resolve_claims(pod, self.handle.api)
+        if isinstance(claims, Unresolved):
+            absent = claims.kind and describe_absent(self.handle, pod, claims.kind, claims.key)
+            return Detailed(unresolvable(claims.message), absent)
+        demands = {}
+        for claim in claims:
+            if claim.status.allocation is None:
+                demand = self._demand(pod, claim)
+                if isinstance(demand, Detailed):
+                    return demand
+                demands[claim.key] = demand
+        cycle.state[self.name] = _State(claims, list(demands), tuple(demands.values()))
+        return SUCCESS if claims else SKIP
+
+    def filter(self, cycle: Cycle, view: NodeView) -> Answer:
+        state: _State = cycle.state[self.name]
+        unavailable = np.zeros(len(view), np.bool_)
+        for claim in state.claims:
+            unavailable |= _out_of_reach(claim, view)
+        verdicts = self.reject(unavailable, UNAVAILABLE)
+        if not state.demands:
+            return verdicts
+        failures = self.handle.shared(Inventory).failures
+
+        def verdict(outcome: int) -> int:
+            failure = failures[outcome]
+            return self.verdict(_status(failure, state)) if failure else 0
+
+        outcomes = self._outcomes(state, view)
+        return np.where(outcomes != 0, map_values(outcomes, verdict), verdicts)
+
+    def explain(self, cycle: Cycle, view: NodeView) -> Sequence[Fact]:
+        state: _State = cycle.state[self.name]
+        facts = []
+        if state.demands:
+            failures = self.handle.shared(Inventory).failures
+
+            def words(outcome: int) -> str:
+                failure = failures[outcome]
+                assert failure is not None
+                return failure.worded(state.unallocated)
+
+            outcomes = self._outcomes(state, view)
+            failed = outcomes != 0
+            facts += fact_by_number(view.rows[failed], outcomes[failed], words, self.handle.texts)
+        for claim in state.claims:
+            rows = view.rows[_out_of_reach(claim, view)]
+            if claim.status.allocation and len(rows):
+                where = claim.status.allocation.node_selector
+                users = ", ".join(user.name for user in claim.status.reserved_for[:3]) or "no pod"
+                text = f"claim {claim.key} is allocated where {where}, and reserved for {users}"
+                facts.append(Fact(rows, (text,)))
+        return facts
+
+    def post_filter(self, cycle: Cycle, diagnosis: Diagnosis) -> Status | Detailed:
+        state: _State | None = cycle.state.get(self.name)
+        if state is None:
+            return Detailed(
+                error("not found"), "an earlier plugin stopped PreFilter before its turn"
+            )
+        if not state.claims:
+            return _NOTHING_TO_FREE
+        view = self.handle.view(diagnosis.rows[diagnosis.verdicts == self.verdict(UNAVAILABLE)])
+        for claim in state.claims:
+            is_idle = all(user.uid == cycle.pod.metadata.uid for user in claim.status.reserved_for)
+            current = self._current(claim)
+            if current and is_idle and _out_of_reach(claim, view).any():
+                cleared = dict.fromkeys(("allocation", "reservedFor", "devices"))
+                self.handle.api.patch(current, {"status": cleared}, SCHEDULER)
+                status = unschedulable("deallocation of ResourceClaim completed")
+                return Detailed(status, f"claim {claim.key} gave up its devices")
+        return unschedulable("still not schedulable")
+
+    def reserve(self, cycle: Cycle, node: str) -> Status:
+        state: _State = cycle.state.get(self.name, _NO_CLAIMS)
+        if not state.demands:
+            return SUCCESS
+        inventory = self.handle.shared(Inventory)
+        picks = inventory.picks(state.demands, self.handle.nodes.row_of(node), self._timeout_ms)
+        if isinstance(picks, Failure):
+            return error("claim allocation not found for node")
+        cycle.state[_BEGUN] = state.unallocated
+        by_key = {claim.key: claim for claim in state.claims}
+        for index, key in enumerate(state.unallocated):
+            own = [pick for pick in picks if pick.claim == index]
+            held = [pick.offer.id for pick in own if not pick.option.wish.admin_access]
+            inventory.begin(key, allocation_of(by_key[key], own, node, self.handle.api), held)
+        return SUCCESS
+
+    def unreserve(self, cycle: Cycle, node: str) -> None:
+        for key in cycle.state.pop(_BEGUN, ()):
+            self.handle.shared(Inventory).end(key)
+        uid = cycle.pod.metadata.uid
+        for claim in cycle.state.get(self.name, _NO_CLAIMS).claims:
+            if (current := self._current(claim)) and current.is_reserved_for(uid):
+                others = [
+                    each for each in current.raw["status"]["reservedFor"] if each["uid"] != uid
+                ]
+                self.handle.api.patch(
+                    current, {"status": {"reservedFor": others or None}}, SCHEDULER
+                )
+
+    def pre_bind(self, cycle: Cycle, node: str) -> Status:
+        for claim in cycle.state.get(self.name, _NO_CLAIMS).claims:
+            current = self._current(claim)
+            if current is None or current.metadata.deletion_timestamp:
+                return error(f"claim {claim.key} got deleted in the meantime")
+            if current.is_reserved_for(cycle.pod.metadata.uid):
+                continue
+            is_new = claim.key in cycle.state.get(_BEGUN, ())
+            if is_new and current.status.allocation:
+                return error(f"claim {claim.key} got allocated elsewhere in the meantime")
+            if not is_new and not current.status.allocation:
+                return error(f"claim {claim.key} lost its allocation in the meantime")
+            self._write(current, cycle.pod, is_new)
+        return SUCCESS
+
+    def _write(self, claim: ResourceClaim, pod: Pod, is_new: bool) -> None:
+        inventory = self.handle.shared(Inventory)
+        user = {"resource": "pods", "name": pod.name, "uid": pod.metadata.uid}
+        users = [*claim.raw.get("status", {}).get("reservedFor", ()), user]
+        merge: Json = {"status": {"reservedFor": users}}
+        if is_new:
+            merge["status"]["allocation"] = inventory.in_flight[claim.key]
+            finalizers = dict.fromkeys([*claim.metadata.finalizers, DELETE_PROTECTION])
+            merge["metadata"] = {"finalizers": list(finalizers)}
+        self.handle.api.patch(claim, merge, SCHEDULER)
+        inventory.end(claim.key)
+
+    def _current(self, claim: ResourceClaim) -> ResourceClaim | None:
+        current = self.handle.api.get(ResourceClaim, claim.key)
+        return current if current and current.metadata.uid == claim.metadata.uid else None
+
+    def _outcomes(self, state: _State, view: NodeView) -> Ints:
+        return self.handle.shared(Inventory).outcomes(state.demands, view.rows, self._timeout_ms)
+
+    def _demand(self, pod: Pod, claim: ResourceClaim) -> Demand | Detailed:
+        if claim.key in self.handle.shared(Inventory).in_flight:
+            status = unresolvable(
+                f"resource claim {claim.key} is in the process of being allocated"
+            )
+            return Detailed(status, "another pod that shares the claim is being bound")
+        requests = []
+        for request in claim.spec.devices.requests:
+            options = []
+            for name, wish in request.alternatives:
+                wanted = wish.device_class_name
+                device_class = self.handle.api.get(DeviceClass, wanted)
+                if device_class is None:
+                    status = unresolvable(f"request {name}: device class {wanted} does not exist")
+                    absent = describe_absent(self.handle, pod, "DeviceClass", wanted)
+                    return Detailed(status, f"claim {claim.key} asks for a class, but {absent}")
+                options.append(Option(name, wish, device_class.spec.selectors))
+            requests.append(tuple(options))
+        return Demand(tuple(requests), claim.spec.devices.constraints)
+
+
+def _out_of_reach(claim: ResourceClaim, view: NodeView) -> Mask:
+    selector = claim.status.allocation.node_selector if claim.status.allocation else None
+    return outside(selector, view)
+
+
+def _status(failure: Failure, state: _State) -> Status:
+    if failure.ending is Ending.ERROR:
+        return error(failure.worded(state.unallocated))
+    return TIMED_OUT if failure.ending is Ending.TIMED_OUT else NO_SOLUTION

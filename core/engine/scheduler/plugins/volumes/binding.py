@@ -1,0 +1,214 @@
+"""VolumeBinding: finds or provisions a volume for each claim, and waits until they are bound.
+
+Follows pkg/scheduler/framework/plugins/volumebinding of v1.34, with capacity scoring off.
+"""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from core.engine.clock import SECOND_MS
+from core.engine.kube.meta import object_key
+from core.engine.kube.pod import Pod
+from core.engine.kube.storage import (
+    CSIDriver,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
+    claim_name,
+    is_made_for,
+)
+from core.engine.scenario.plugin_args import VolumeBindingArgs
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import AskAgain, Detailed, Plugin, Registration
+from core.engine.scheduler.plugins.absent import describe_absent
+from core.engine.scheduler.plugins.volumes import common
+from core.engine.scheduler.plugins.volumes.binding_hints import REGISTRATIONS
+from core.engine.scheduler.plugins.volumes.need_facts import facts_of
+from core.engine.scheduler.plugins.volumes.needs import Bound, Delayed, Needs, Obstacle, unmet_needs
+from core.engine.scheduler.plugins.volumes.reservation import BindingFailed, Reservation
+from core.engine.scheduler.plugins.volumes.stock import BINDING_PLUGIN, VolumeStock
+from core.engine.scheduler.verdicts import map_values
+from core.engine.trace.facts import Fact
+from core.engine.trace.status import SKIP, SUCCESS, Status, error, unresolvable
+
+UNBOUND_IMMEDIATE = unresolvable("pod has unbound immediate PersistentVolumeClaims")
+_NO_VOLUME = "node(s) didn't find available persistent volumes to bind"
+# In the order that a node's reasons are listed.
+_REASONS = {
+    Obstacle.VOLUME_ELSEWHERE: "node(s) didn't match PersistentVolume's node affinity",
+    Obstacle.OTHER_NODE_SELECTED: _NO_VOLUME,
+    Obstacle.NO_PROVISIONER: _NO_VOLUME,
+    Obstacle.TOPOLOGY: _NO_VOLUME,
+    Obstacle.NO_ROOM: "node(s) did not have enough free storage",
+    Obstacle.VOLUME_MISSING: (
+        "node(s) unavailable due to one or more pvc(s) bound to non-existent pv(s)"
+    ),
+}
+_RESERVATION = "VolumeBinding/reservation"
+
+
+class VolumeBinding(Plugin):
+    name = BINDING_PLUGIN
+    points = ("PreFilter", "Filter", "PreScore", "Score", "Reserve", "PreBind")
+    reads_pods = False
+    without_pre_filter = "not found"
+
+    def __init__(self, handle: Handle, args: VolumeBindingArgs) -> None:
+        super().__init__(handle, args)
+        self._timeout_ms = args.bind_timeout_seconds * SECOND_MS
+
+    def events(self) -> Sequence[Registration]:
+        return REGISTRATIONS
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        return common.volumes_signature(pod)
+
+    def pre_filter(self, cycle: Cycle) -> Status | Detailed:
+        pod = cycle.pod
+        if not pod.spec.volumes:
+            return SKIP
+        claims = self._claims(pod)
+        if isinstance(claims, Detailed):
+            return claims
+        needs = Needs([], [])
+        for claim in claims:
+            storage_class = self.handle.api.get(StorageClass, claim.class_name)
+            if claim.is_bound:
+                if all(each.volume for each in needs.bound):
+                    volume = self.handle.api.get(PersistentVolume, claim.spec.volume_name)
+                    needs.bound.append(Bound(claim, volume))
+            elif storage_class and storage_class.waits_for_consumer and not claim.spec.volume_name:
+                needs.delayed.append(self._delayed(claim, storage_class))
+            else:
+                return Detailed(UNBOUND_IMMEDIATE, self._why_unbound(pod, claim, storage_class))
+        needs.delayed.sort(
+            key=lambda need: 0 if need.selected_node is not None else need.claim.size
+        )
+        cycle.state[self.name] = needs
+        return SUCCESS if claims else SKIP
+
+    def filter_signature(self, cycle: Cycle) -> Hashable:
+        needs: Needs = cycle.state[self.name]
+        return needs.signature
+
+    def filter(self, cycle: Cycle, view: NodeView) -> Answer:
+        found = unmet_needs(cycle.state[self.name], self.handle.shared(VolumeStock), view)
+        if not found:
+            return 0
+        obstacles = np.zeros(len(view), np.int64)
+        for unmet in found:
+            obstacles |= unmet.where << np.int64(unmet.obstacle.value)
+
+        def verdict(bits: int) -> int:
+            reasons = [reason for each, reason in _REASONS.items() if bits >> each.value & 1]
+            return bits and self.verdict(unresolvable(*reasons))
+
+        return map_values(obstacles, verdict)
+
+    def explain(self, cycle: Cycle, view: NodeView) -> Sequence[Fact]:
+        stock = self.handle.shared(VolumeStock)
+        found = unmet_needs(cycle.state[self.name], stock, view)
+        return [fact for each in found for fact in facts_of(each, stock, view, self.handle.texts)]
+
+    def pre_score(self, cycle: Cycle, view: NodeView) -> Status:
+        return SKIP
+
+    def score(self, cycle: Cycle, view: NodeView) -> Answer:
+        return 0
+
+    def reserve(self, cycle: Cycle, node: str) -> Status:
+        needs: Needs | None = cycle.state.get(self.name)
+        nodes = self.handle.nodes
+        if needs and needs.delayed and (row := nodes.find(node)) is not None:
+            stock = self.handle.shared(VolumeStock)
+            cycle.state[_RESERVATION] = Reservation(
+                needs, nodes.node(row), row, stock, self.handle.api
+            )
+        return SUCCESS
+
+    def unreserve(self, cycle: Cycle, node: str) -> None:
+        if reservation := cycle.state.get(_RESERVATION):
+            reservation.release()
+
+    def pre_bind(self, cycle: Cycle, node: str) -> Status | Detailed | AskAgain:
+        reservation: Reservation | None = cycle.state.get(_RESERVATION)
+        if reservation is None:
+            return SUCCESS
+        try:
+            return self._await_binding(cycle.pod, node, reservation)
+        except BindingFailed as failure:
+            return error(f"binding volumes: {failure}")
+
+    def _await_binding(
+        self, pod: Pod, node: str, reservation: Reservation
+    ) -> Status | Detailed | AskAgain:
+        """Upstream looks once a second, and for the first time after a second."""
+        now_ms = self.handle.clock.now_ms
+        if reservation.written_at_ms is None:
+            reservation.write(now_ms)
+            waited_ms, awaited = 0, [claim for claim, _ in reservation.choices]
+        else:
+            if self.handle.nodes.find(node) is None:
+                raise BindingFailed(f'failed to get node "{node}": node "{node}" not found')
+            if self.handle.api.get(Pod, pod.key) is None:
+                raise BindingFailed(f'pod does not exist any more: pod "{pod.name}" not found')
+            waited_ms, awaited = now_ms - reservation.written_at_ms, reservation.unbound()
+        names = ", ".join(claim.key for claim in awaited)
+        if waited_ms >= self._timeout_ms:
+            status = error("binding volumes: context deadline exceeded")
+            return Detailed(status, f"no volume was bound in time to {names or 'the claims'}")
+        return AskAgain(SECOND_MS, f"a volume to be bound to {names}") if awaited else SUCCESS
+
+    def _claims(self, pod: Pod) -> list[PersistentVolumeClaim] | Detailed:
+        claims = []
+        for volume in pod.spec.volumes:
+            if not (name := claim_name(pod, volume)):
+                continue
+            key, is_ephemeral = object_key(pod.namespace, name), volume.ephemeral is not None
+            claim = self.handle.api.get(PersistentVolumeClaim, key)
+            titled = f'persistentvolumeclaim "{name}"'
+            if claim is None:
+                missing = common.claim_not_found(self.handle, pod, key)
+                waiting = f"waiting for ephemeral volume controller to create the {titled}"
+                return Detailed(unresolvable(waiting), missing.detail) if is_ephemeral else missing
+            if claim.status.phase == "Lost":
+                lost = claim.spec.volume_name
+                status = unresolvable(f'{titled} bound to non-existent persistentvolume "{lost}"')
+                return Detailed(status, f"claim {key} has lost its volume {lost}")
+            if claim.metadata.deletion_timestamp:
+                held = ", ".join(claim.metadata.finalizers)
+                status = unresolvable(f"{titled} is being deleted")
+                return Detailed(status, f"claim {key} was deleted, and only {held} keeps it")
+            if is_ephemeral and not is_made_for(claim, pod):
+                return common.claim_of_another(pod, claim)
+            claims.append(claim)
+        return claims
+
+    def _delayed(self, claim: PersistentVolumeClaim, storage_class: StorageClass) -> Delayed:
+        stock = self.handle.shared(VolumeStock)
+        driver = self.handle.api.get(CSIDriver, storage_class.provisioner)
+        tracks_capacity = driver is not None and driver.spec.storage_capacity
+        selected = stock.selected_node(claim)
+        return Delayed(claim, storage_class, tracks_capacity, selected, stock.promised_to(claim))
+
+    def _why_unbound(
+        self, pod: Pod, claim: PersistentVolumeClaim, storage_class: StorageClass | None
+    ) -> str:
+        if wanted := claim.spec.volume_name:
+            why = f"the volume that it names, {wanted}, is taken or does not suit it"
+            if self.handle.api.get(PersistentVolume, wanted) is None:
+                why = describe_absent(self.handle, pod, "PersistentVolume", wanted)
+        elif not claim.class_name:
+            why = "it names no class, and no free volume without a class suits it"
+        elif storage_class is None:
+            why = describe_absent(self.handle, pod, "StorageClass", claim.class_name)
+        elif storage_class.can_provision:
+            why = f"its class {storage_class.name} binds immediately, and the provisioner "
+            why += f"{storage_class.provisioner} has made no volume for it"
+        else:
+            why = f"its class {storage_class.name} has no provisioner, and no free volume suits it"
+        return f"claim {claim.key} is not bound: {why}"
