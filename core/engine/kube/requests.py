@@ -24,7 +24,7 @@ class Requests(NamedTuple):
 def pod_requests(pod: Pod) -> Requests:
     statuses = pod.status.container_statuses + pod.status.init_container_statuses
     if not any(status.resources for status in statuses):
-        return _spec_requests(pod.spec)
+        return spec_requests(pod.spec)
     pending = pod.condition("PodResizePending")
     infeasible = pending is not None and pending.reason == "Infeasible"
     by_name = {status.name: status for status in statuses}
@@ -38,7 +38,7 @@ def pod_requests(pod: Pod) -> Requests:
         _raise_to(largest, status.allocated_resources)
         return largest
 
-    specified = _spec_requests(pod.spec)
+    specified = spec_requests(pod.spec)
     if all(
         during_resize(c) == _specified(c) for c in pod.spec.containers + pod.spec.init_containers
     ):
@@ -60,7 +60,7 @@ def is_tracked(resource: str) -> bool:
 
 
 @lru_cache(maxsize=16384)
-def _spec_requests(spec: PodSpec) -> Requests:
+def spec_requests(spec: PodSpec) -> Requests:
     accounted, non_zero = _on_node(spec, _specified)
     to_score = _total(spec, _specified, _NON_ZERO_DEFAULTS, {})
     return Requests(accounted, non_zero, accounted, to_score)

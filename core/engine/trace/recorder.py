@@ -12,6 +12,7 @@ class Recorder:
         self.clock = clock
         self.vocabulary = Vocabulary()
         self.last_seq = 0
+        self.pod_numbers: dict[str, int] = {}  # by UID
         self.records: list[AnyRecord] = []  # those not yet taken
         self._noticed: set[tuple[str, str]] = set()
 

@@ -141,8 +141,8 @@ class Transition(Record):
     source: Place | None
     target: Place
     # kube-scheduler's label for a queue move. Ours for the others: Pop, PermitWait, PreBind,
-    # Scheduled, AssignedPodAdd (it came with a node), NoProfile, Terminating, PodFinished and
-    # PodDeleted.
+    # Scheduled, AssignedPodAdd (it came with a node), NoProfile, Reconfigured, Terminating,
+    # PodFinished and PodDeleted.
     label: str
     # The seq of the Event behind it, or 0. With ScheduleAttemptFailure: one heard in flight.
     cause: int = 0

@@ -1,0 +1,101 @@
+"""The run report that `schedviz run -o json` prints."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from core.engine.kube.meta import Json, object_key
+from core.engine.trace.attempts import Result, Scoring
+from core.engine.trace.places import QUEUED, Place
+from core.engine.trace.records import (
+    AnyRecord,
+    Attempt,
+    AttemptEnd,
+    Notice,
+    Outcome,
+    PodSeen,
+    Transition,
+)
+from core.engine.trace.vocabulary import Vocabulary
+
+
+class ReportBuilder:
+    """Takes the trace batch by batch, and keeps only what the report shows."""
+
+    def __init__(self, vocabulary: Vocabulary, *, scores: bool = False) -> None:
+        self.keys: list[str] = []  # namespace/name, by the pod's number
+        self.notices: list[Notice] = []
+        self._node_names = vocabulary.nodes.values
+        self._with_scores = scores
+        self._pods: dict[int, Json] = {}
+        self._unfinished: dict[int, tuple[Json, Attempt]] = {}
+
+    def add(self, records: Iterable[AnyRecord]) -> None:
+        pods = self._pods
+        for record in records:
+            if type(record) is Transition:
+                if record.pod not in pods:
+                    if record.target in QUEUED:
+                        pods[record.pod] = {"node": None, "attempts": []}
+                elif record.target is Place.BOUND and record.node is not None:
+                    pods[record.pod]["node"] = self._node_names[record.node]
+            elif type(record) is Attempt:
+                pods[record.pod]["attempts"].append(self._attempt(record))
+            elif type(record) is PodSeen:
+                self.keys.append(object_key(record.namespace, record.name))
+            elif type(record) is AttemptEnd:
+                self._conclude(*self._unfinished.pop(record.attempt), record)
+            elif type(record) is Notice:
+                self.notices.append(record)
+
+    def report(self, outcome: Outcome) -> Json:
+        by_key: dict[str, list[Json]] = {}
+        for number in sorted(self._pods):
+            by_key.setdefault(self.keys[number], []).append(self._pods[number])
+        pods = {}
+        for key, namesakes in by_key.items():
+            for position, pod in enumerate(namesakes, start=1):
+                pods[key if position == len(namesakes) else f"{key}#{position}"] = pod
+        counts = ("nodes", "pods", "bound", "pending", "attempts")
+        return {
+            "summary": {name: getattr(outcome, name) for name in counts},
+            "pods": pods,
+            "notices": [
+                {"level": each.level, "subject": each.subject or None, "message": each.message}
+                for each in self.notices
+            ],
+        }
+
+    def _attempt(self, attempt: Attempt) -> Json:
+        shown: Json = {
+            "at": attempt.start_ms / 1000,
+            "wokenBy": {"event": attempt.woken_by, "queue": attempt.woken_into.value},
+            "result": None,
+        }
+        if attempt.result is None:
+            self._unfinished[attempt.seq] = shown, attempt
+        else:
+            self._conclude(shown, attempt, attempt)
+        if attempt.nominated_node is not None:
+            shown["nominatedNode"] = self._node_names[attempt.nominated_node]
+            shown["victims"] = list(attempt.victims)
+        if self._with_scores and attempt.scoring:
+            shown |= self._scores(attempt.scoring)
+        return shown
+
+    def _conclude(self, shown: Json, attempt: Attempt, end: Attempt | AttemptEnd) -> None:
+        shown["result"] = end.result and end.result.value
+        if end.result is Result.SCHEDULED and attempt.node is not None:
+            shown["node"] = self._node_names[attempt.node]
+        else:
+            shown["rejectedBy"] = list(end.rejected_by)
+            shown["message"] = end.message
+
+    def _scores(self, scoring: Scoring) -> Json:
+        names = [self._node_names[node] for node in scoring.nodes.tolist()]
+        scores: dict[str, dict[str, int]] = {name: {} for name in names}
+        for each in scoring.plugins:
+            weighted = np.broadcast_to(each.weighted, len(names)).tolist()
+            for name, score in zip(names, weighted, strict=True):
+                scores[name][each.plugin] = scores[name].get(each.plugin, 0) + score
+        return {"scores": scores, "totals": dict(zip(names, scoring.totals.tolist(), strict=True))}

@@ -1,0 +1,166 @@
+"""One attempt to schedule one pod, from its pop to the choice of a node or its failure."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from core.engine.clock import Phase
+from core.engine.kube.meta import Condition
+from core.engine.kube.pod import Pod, with_condition, with_nomination
+from core.engine.scheduler import search
+from core.engine.scheduler.binding import Binding
+from core.engine.scheduler.cycle import AttemptError, Cycle
+from core.engine.scheduler.host import SCHEDULER
+from core.engine.scheduler.post_filtering import run_post_filters
+from core.engine.scheduler.queue.entry import QueuedPod
+from core.engine.scheduler.queue.queues import MOST_QUICK_FAILURES
+from core.engine.scheduler.scoring import choose_node, score_nodes
+from core.engine.trace.attempts import Result
+from core.engine.trace.records import Attempt, AttemptEnd
+from core.engine.trace.status import Code
+
+if TYPE_CHECKING:
+    from core.engine.scheduler.scheduler import Scheduler
+
+
+class Flight:
+    """A popped pod, and the record of its attempt as it takes shape."""
+
+    __slots__ = ("_failure", "_nomination", "cycle", "entry", "handle", "record", "scheduler")
+
+    def __init__(self, scheduler: "Scheduler", entry: QueuedPod) -> None:
+        self.scheduler = scheduler
+        self.handle = handle = scheduler.handle
+        self.entry = entry
+        self.cycle = Cycle(entry.pod, entry.profile, entry.attempts)
+        woken = entry.woken
+        assert woken is not None
+        handle.nodes.snapshot()
+        self.record = Attempt(
+            0,
+            0,
+            entry.number,
+            entry.attempts,
+            entry.profile.name,
+            handle.recorder.last_seq,
+            handle.clock.now_ms,
+            woken.label,
+            woken.target,
+            woken.seq,
+            len(handle.nodes.order.rows),
+        )
+        self._failure: tuple[Result, str, list[tuple[str, Code]]] | None = None
+        self._nomination: str | None = ""  # any failure clears it, unless PostFilter says otherwise
+
+    @property
+    def is_current(self) -> bool:
+        """False once the pod has been deleted, or bound by someone else."""
+        return self.scheduler.queues.entries.get(self.entry.pod.metadata.uid) is self.entry
+
+    def start(self) -> None:
+        """Decide on the cluster as it is now. The decision takes effect after the latency."""
+        self._decide()
+        if latency_ms := self.handle.spec.latency.scheduling:
+            self.scheduler.is_busy = True
+            clock = self.handle.clock
+            clock.call_at(clock.now_ms + latency_ms, self._act, Phase.SCHEDULER, background=True)
+        else:
+            self._act()
+
+    def suspend(self) -> None:
+        """Record what is known so far of an attempt that now takes time."""
+        if not self.record.seq:
+            self.record.calls, self.cycle.calls = self.cycle.calls, []
+            self.handle.recorder.add(self.record)
+
+    def end(self, result: Result, message: str = "", rejected_by: tuple[str, ...] = ()) -> None:
+        record = self.record
+        if record.seq:
+            calls = self.cycle.calls
+            end = AttemptEnd(0, 0, record.seq, record.pod, result, message, rejected_by, calls)
+            self.handle.recorder.add(end)
+        else:
+            record.result, record.message, record.rejected_by = result, message, rejected_by
+            self.suspend()
+
+    def fail(self, result: Result, message: str, rejectors: Iterable[tuple[str, Code]]) -> None:
+        entry, scheduler = self.entry, self.scheduler
+        codes = sorted(set(rejectors))
+        rejected_by = tuple(dict.fromkeys(plugin for plugin, _ in codes))
+        self.end(result, message, rejected_by)
+        pod = self.handle.api.get(Pod, entry.pod.key)
+        if pod is None or not self.is_current:
+            scheduler.requeuer.landed(entry)
+            return
+        entry.pod, entry.rejectors = pod, rejected_by
+        entry.pending_plugins = tuple(plugin for plugin, code in codes if code is Code.PENDING)
+        self._watch_for_spinning()
+        if scheduler.return_failed(entry):
+            node = pod.status.nominated_node_name if self._nomination is None else self._nomination
+            self.handle.pods.nominate(pod, node)
+            self._write_status(pod, result, message, node)
+        if self.cycle.after_failure:
+            self.cycle.after_failure()
+
+    def _decide(self) -> None:
+        cycle, record = self.cycle, self.record
+        if not record.cluster_size:
+            self._failure = (Result.UNSCHEDULABLE, "no nodes available to schedule pods", [])
+            return
+        try:
+            found = self.scheduler.search.run(cycle)
+            record.took_nominated_node = found.took_nominated_node
+            if len(found.feasible) > 1:
+                record.scoring = score_nodes(cycle, found.feasible)
+                record.node = choose_node(cycle, record.scoring)
+            elif len(found.feasible):
+                record.node = int(found.feasible.rows[0])
+            else:
+                self._find_nothing(found)
+        except AttemptError as failure:
+            self._failure = (Result.ERROR, str(failure), [])
+        record.skipped_filters = cycle.skipped_filters
+        if self.scheduler.search.found:
+            record.filtering = search.record_of(cycle, self.scheduler.search.found)
+
+    def _find_nothing(self, found: search.Found) -> None:
+        cycle, book = self.cycle, self.handle.verdicts
+        diagnosis = search.diagnose(cycle, found)
+        suffix, nomination = run_post_filters(cycle, diagnosis)
+        self.record.preemption = cycle.preemption
+        self._nomination = nomination and nomination.node
+        if nomination and nomination.node:
+            self.record.nominated_node = self.handle.nodes.row_of(nomination.node)
+            self.record.victims = nomination.victims
+        rejectors = [(name, book[n].status.code) for name, n in search.rejectors(cycle, found)]
+        message = search.failure_message(cycle, found, diagnosis, suffix)
+        self._failure = (Result.UNSCHEDULABLE, message, rejectors)
+
+    def _act(self) -> None:
+        self.scheduler.is_busy = False
+        if self._failure:
+            self.fail(*self._failure)
+        elif self.is_current:
+            Binding(self).start()
+        else:
+            self.fail(Result.ERROR, "the pod was deleted or bound while it was being scheduled", [])
+
+    def _watch_for_spinning(self) -> None:
+        entry, handle = self.entry, self.handle
+        nothing_new = entry.failed_attempt_seq > self.scheduler.last_change.seq
+        repeats = nothing_new and entry.queued_at_ms == handle.clock.now_ms
+        if repeats or not (nothing_new and entry.quick_failures >= MOST_QUICK_FAILURES):
+            entry.quick_failures = entry.quick_failures + 1 if repeats else 0
+        entry.failed_attempt_seq = self.record.start_seq
+        if entry.quick_failures == MOST_QUICK_FAILURES:
+            message = (
+                "The pod is requeued as soon as it fails, and kube-scheduler would retry it without "
+                "pause. Here it waits out each backoff instead, so that time can pass."
+            )
+            handle.recorder.notice(message, entry.pod.title)
+
+    def _write_status(self, pod: Pod, result: Result, message: str, node: str) -> None:
+        reason = "SchedulerError" if result is Result.ERROR else "Unschedulable"
+        condition = Condition(type="PodScheduled", status="False", reason=reason, message=message)
+        if pod.condition("PodScheduled") != condition or pod.status.nominated_node_name != node:
+            written = with_nomination(with_condition(pod, condition), node)
+            self.handle.api.update(written, SCHEDULER)

@@ -1,0 +1,231 @@
+"""From a chosen node to a bound pod: assume, Reserve, Permit, PreBind, Bind and PostBind."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from core.engine.clock import SECOND_MS, Phase, Timer, format_duration
+from core.engine.kube.pod import Pod, bound_to
+from core.engine.scheduler.cycle import AttemptError, Cycle
+from core.engine.scheduler.events import ASSIGNED_POD_DELETE
+from core.engine.scheduler.extenders.chain import bind_with_extender
+from core.engine.scheduler.filtering import plugin_failure
+from core.engine.scheduler.host import SCHEDULER
+from core.engine.scheduler.plugin import AskAgain, Detailed, PluginError, Wait
+from core.engine.scheduler.queue.hints import Occurrence
+from core.engine.scheduler.verdicts import unavailable_message
+from core.engine.trace.attempts import Call, Result
+from core.engine.trace.places import Place
+from core.engine.trace.status import REJECTIONS, SUCCESS, Code, Status, error, unschedulable
+
+if TYPE_CHECKING:
+    from core.engine.scheduler.attempt import Flight
+
+T = TypeVar("T", Wait, AskAgain)
+_LONGEST_WAIT_MS = 15 * 60 * SECOND_MS
+_RELEASED = "No pod was deleted: its binding failed, and this announces the room that it had held."
+
+
+class Binding:
+    """Also the WaitingPod that plugins see while the pod is held at Permit."""
+
+    __slots__ = ("_cycle", "_flight", "_handle", "_row", "_timeouts", "node", "pod")
+
+    def __init__(self, flight: "Flight") -> None:
+        assert flight.record.node is not None
+        self._flight = flight
+        self._cycle = flight.cycle
+        self._handle = flight.handle
+        self._row = flight.record.node
+        self._timeouts: dict[str, Timer] = {}  # by the plugins that have yet to allow the pod
+        self.pod = flight.cycle.pod
+        self.node = flight.handle.nodes.names[self._row]
+
+    def start(self) -> None:
+        cycle, scheduler = self._cycle, self._flight.scheduler
+        scheduler.assume(self.pod, self.node)
+        for plugin in cycle.profile.at["Reserve"]:
+            status = self._call("Reserve", plugin.name, plugin.reserve)
+            if status.code is not Code.SUCCESS:
+                self._refused("Reserve", plugin.name, status, announce=False)
+                return
+        waits: dict[str, Wait] = {}
+        for plugin in cycle.profile.at["Permit"]:
+            answer = self._call_or_defer("Permit", plugin.name, plugin.permit, Wait)
+            if isinstance(answer, Wait):
+                waits[plugin.name] = answer
+            elif answer.code is not Code.SUCCESS:
+                self._refused("Permit", plugin.name, answer, announce=False)
+                return
+        if cycle.to_activate:
+            self._activate_others()
+        if waits:
+            self._wait(waits)
+        else:
+            self._permitted()
+
+    def allow(self, plugin: str) -> None:
+        if timeout := self._timeouts.pop(plugin, None):
+            self._handle.clock.cancel(timeout)
+            self._cycle.record("Permit", plugin, SUCCESS, "Allowed while it waited.")
+            if not self._timeouts:
+                self._stop_waiting(self._permitted)
+
+    def reject(self, plugin: str, reason: str) -> None:
+        if self._timeouts:
+            status = unschedulable(reason)
+            self._cycle.record("Permit", plugin, status, "Rejected while it waited.")
+            self._stop_waiting(partial(self._refused, "Permit", plugin, status, announce=True))
+
+    def _wait(self, waits: dict[str, Wait]) -> None:
+        self._handle.waiting[self.pod.metadata.uid] = self
+        awaited = []
+        for plugin, wait in waits.items():
+            timeout_ms = min(wait.timeout_ms, _LONGEST_WAIT_MS)
+            limit = format_duration(timeout_ms)
+            reason = f"rejected due to timeout after waiting {limit} at plugin {plugin}"
+            self._timeouts[plugin] = self._later(timeout_ms, partial(self.reject, plugin, reason))
+            awaited.append(f"{plugin}, for up to {limit}{wait.reason and ': '}{wait.reason}")
+        self._pause(Place.WAITING, "PermitWait", "; ".join(awaited))
+
+    def _stop_waiting(self, then: Callable[[], None]) -> None:
+        for timeout in self._timeouts.values():
+            self._handle.clock.cancel(timeout)
+        self._timeouts.clear()
+        del self._handle.waiting[self.pod.metadata.uid]
+        self._later(0, then)
+
+    def _permitted(self) -> None:
+        self._flight.scheduler.requeuer.landed(self._flight.entry)
+        if latency_ms := self._handle.spec.latency.binding:
+            self._pause(Place.BINDING, "PreBind", f"binding takes {format_duration(latency_ms)}")
+            self._later(latency_ms, self._pre_bind)
+        else:
+            self._pre_bind()
+
+    def _pre_bind(self, first: int = 0) -> None:
+        plugins = self._cycle.profile.at["PreBind"]
+        for index in range(first, len(plugins)):
+            plugin = plugins[index]
+            answer = self._call_or_defer("PreBind", plugin.name, plugin.pre_bind, AskAgain)
+            if isinstance(answer, AskAgain):
+                self._pause(Place.BINDING, "PreBind", f"{plugin.name}: {answer.reason}")
+                self._later(answer.after_ms, partial(self._pre_bind, index))
+                return
+            if answer.code is not Code.SUCCESS:
+                self._refused("PreBind", plugin.name, answer, announce=True)
+                return
+        self._bind()
+
+    def _bind(self) -> None:
+        flight, cycle = self._flight, self._cycle
+        latest = self._handle.api.get(Pod, self.pod.key)
+        try:
+            if latest is None or not flight.is_current:
+                raise AttemptError("the pod was deleted or bound while it was being bound")
+            by_extender = bool(self._handle.extenders) and bind_with_extender(cycle, self.node)
+        except AttemptError as failure:
+            self._fail(Result.ERROR, str(failure), [], announce=True)
+            return
+        if not (by_extender or self._bind_with_plugins()):
+            return
+        for plugin in cycle.profile.at["PostBind"]:
+            self._notify("PostBind", plugin.name, plugin.post_bind)
+        flight.end(Result.SCHEDULED)
+        flight.scheduler.queues.forget(flight.entry)
+        flight.scheduler.whereabouts.move(flight.entry.number, Place.BOUND, "Scheduled", self._row)
+        self._handle.api.update(bound_to(latest, self.node), SCHEDULER)
+        if cycle.to_activate:
+            self._activate_others()
+
+    def _bind_with_plugins(self) -> bool:
+        for plugin in self._cycle.profile.at["Bind"]:
+            status = self._call("Bind", plugin.name, plugin.bind)
+            if status.code is Code.SUCCESS:
+                return True
+            if status.code is not Code.SKIP:
+                self._refused("Bind", plugin.name, status, announce=True)
+                return False
+        self._fail(Result.ERROR, "every Bind plugin skipped the pod", [], announce=True)
+        return False
+
+    def _refused(self, point: str, plugin: str, status: Status, *, announce: bool) -> None:
+        if status.code not in REJECTIONS:
+            self._fail(Result.ERROR, plugin_failure(point, plugin, status), [], announce=announce)
+        elif point in ("PreBind", "Bind"):
+            self._fail(Result.UNSCHEDULABLE, status.message, [], announce=announce)
+        else:
+            message = unavailable_message(1, Counter(status.reasons))
+            rejectors = [(plugin, status.code)] if plugin else []
+            self._fail(Result.UNSCHEDULABLE, message, rejectors, announce=announce)
+
+    def _fail(
+        self, result: Result, message: str, rejectors: list[tuple[str, Code]], *, announce: bool
+    ) -> None:
+        flight, uid = self._flight, self.pod.metadata.uid
+        for plugin in reversed(self._cycle.profile.at["Reserve"]):
+            self._notify("Unreserve", plugin.name, plugin.unreserve)
+        flight.scheduler.forget_assumed(uid)
+        flight.entry.late_failures += 1
+        released = Occurrence(ASSIGNED_POD_DELETE, bound_to(self.pod, self.node), note=_RELEASED)
+        if announce and result is Result.ERROR:
+            flight.scheduler.requeuer.broadcast(released)
+        flight.fail(result, message, rejectors)
+        if announce and result is not Result.ERROR:
+            flight.scheduler.requeuer.broadcast(released, but=uid)
+
+    def _call(
+        self, point: str, plugin: str, method: Callable[[Cycle, str], Status | Detailed]
+    ) -> Status:
+        try:
+            answer = method(self._cycle, self.node)
+        except PluginError as failure:
+            answer = Detailed(error(str(failure)), failure.detail)
+        return self._recorded(point, plugin, answer)
+
+    def _call_or_defer(
+        self,
+        point: str,
+        plugin: str,
+        method: Callable[[Cycle, str], Status | Detailed | T],
+        deferral: type[T],
+    ) -> Status | T:
+        try:
+            answer = method(self._cycle, self.node)
+        except PluginError as failure:
+            answer = Detailed(error(str(failure)), failure.detail)
+        if isinstance(answer, Status | Detailed):
+            return self._recorded(point, plugin, answer)
+        if deferral is Wait:
+            self._cycle.record(point, plugin, Status(Code.WAIT), answer.reason)
+        return answer
+
+    def _recorded(self, point: str, plugin: str, answer: Status | Detailed) -> Status:
+        status, detail = answer if isinstance(answer, Detailed) else (answer, "")
+        self._cycle.calls.append(Call(point, plugin, status, detail))
+        return status
+
+    def _notify(self, point: str, plugin: str, method: Callable[[Cycle, str], None]) -> None:
+        """These points cannot fail the attempt, but a failure is still worth seeing."""
+        try:
+            method(self._cycle, self.node)
+        except PluginError as failure:
+            self._cycle.record(point, plugin, error(str(failure)), failure.detail)
+        else:
+            self._cycle.record(point, plugin, SUCCESS)
+
+    def _activate_others(self) -> None:
+        pods, self._cycle.to_activate = self._cycle.to_activate, []
+        self._handle.activate(pods)
+
+    def _pause(self, place: Place, label: str, awaited: str) -> None:
+        flight = self._flight
+        flight.suspend()
+        whereabouts, number = flight.scheduler.whereabouts, flight.entry.number
+        if flight.is_current and whereabouts.places[number] is not place:
+            whereabouts.move(number, place, label, self._row).message = awaited
+
+    def _later(self, delay_ms: int, action: Callable[[], None]) -> Timer:
+        clock = self._handle.clock
+        return clock.call_at(clock.now_ms + delay_ms, action, Phase.SCHEDULER, background=True)

@@ -1,0 +1,125 @@
+"""The pods that the scheduler counts on nodes: bound, assumed or nominated."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from core.engine.kube.pod import Pod
+from core.engine.kube.requests import Requests, pod_requests
+from core.engine.scheduler.cluster.columns import Columns
+from core.engine.scheduler.cluster.nodes import NodeTable
+
+
+@dataclass(slots=True, eq=False)
+class PlacedPod:
+    pod: Pod  # while it is only assumed or nominated, its `node_name` is still empty
+    row: int
+    slot: int
+    requests: Requests
+    start_ms: int
+
+
+# Told +1 when a pod is placed, -1 when it is removed, and 0 when it is nominated.
+Observer = Callable[[PlacedPod, int], None]
+
+
+class PodTable:
+    """Slot 0 holds no pod and requests nothing, so it can pad a matrix of slots."""
+
+    def __init__(self, nodes: NodeTable) -> None:
+        self.placed: dict[str, PlacedPod] = {}  # by UID
+        self.nominated: dict[str, PlacedPod] = {}
+        self.in_slot: list[PlacedPod | None] = [None]
+        self.priorities: Counter[int] = Counter()  # of placed pods
+        self._nodes = nodes
+        self._on_row: dict[int, dict[str, PlacedPod]] = {}
+        self._free_slots: list[int] = []
+        self._observers: list[Observer] = []
+        # By slot, and written only when asked for: most runs never preempt.
+        self._traits = Columns(1)
+        self._requests = Columns(1)
+        self._unwritten: set[int] = set()
+
+    def observe(self, observer: Observer) -> None:
+        """The observer first hears of the pods that are there already."""
+        self._observers.append(observer)
+        for placed in self.placed.values():
+            observer(placed, 1)
+        for placed in self.nominated.values():
+            observer(placed, 0)
+
+    def on(self, row: int) -> list[PlacedPod]:
+        return list(self._on_row.get(row, {}).values())
+
+    def at(self, slot: int) -> PlacedPod:
+        placed = self.in_slot[slot]
+        assert placed is not None
+        return placed
+
+    def place(self, pod: Pod, node: str, start_ms: int) -> PlacedPod:
+        placed = self._occupy(pod, node, start_ms)
+        uid = pod.metadata.uid
+        self.placed[uid] = self._on_row.setdefault(placed.row, {})[uid] = placed
+        self._count(placed, 1)
+        return placed
+
+    def remove(self, uid: str) -> PlacedPod:
+        placed = self.placed.pop(uid)
+        del self._on_row[placed.row][uid]
+        self._count(placed, -1)
+        self._vacate(placed)
+        return placed
+
+    def nominate(self, pod: Pod, node: str) -> None:
+        """An empty node drops the nomination."""
+        if dropped := self.nominated.pop(pod.metadata.uid, None):
+            self._vacate(dropped)
+        if node:
+            placed = self.nominated[pod.metadata.uid] = self._occupy(pod, node, 0)
+            for observer in self._observers:
+                observer(placed, 0)
+
+    def columns(self) -> tuple[Columns, Columns]:
+        """By slot: the traits (row, placed, nominated, priority, start_ms) and the requests."""
+        traits, requests = self._traits, self._requests
+        if traits.length < len(self.in_slot):
+            traits.grow(len(self.in_slot) * 5 // 4)
+            requests.grow(traits.length)
+        for slot in self._unwritten:
+            for column in (*traits.values(), *requests.values()):
+                column[slot] = 0
+            if placed := self.in_slot[slot]:
+                is_placed = self.placed.get(placed.pod.metadata.uid) is placed
+                traits["placed" if is_placed else "nominated"][slot] = 1
+                traits["row"][slot] = placed.row
+                traits["priority"][slot] = placed.pod.spec.priority
+                traits["start_ms"][slot] = placed.start_ms
+                requests["pods"][slot] = 1
+                for resource, amount in placed.requests.accounted.items():
+                    requests[resource][slot] = amount
+        self._unwritten.clear()
+        return traits, requests
+
+    def _count(self, placed: PlacedPod, sign: int) -> None:
+        self._nodes.account(placed.row, placed.requests, sign)
+        priority = placed.pod.spec.priority
+        self.priorities[priority] += sign
+        if not self.priorities[priority]:
+            del self.priorities[priority]
+        for observer in self._observers:
+            observer(placed, sign)
+
+    def _occupy(self, pod: Pod, node: str, start_ms: int) -> PlacedPod:
+        if not self._free_slots:
+            self._free_slots.append(len(self.in_slot))
+            self.in_slot.append(None)
+        slot = self._free_slots.pop()
+        placed = PlacedPod(pod, self._nodes.row_of(node), slot, pod_requests(pod), start_ms)
+        self.in_slot[slot] = placed
+        self._unwritten.add(slot)
+        return placed
+
+    def _vacate(self, placed: PlacedPod) -> None:
+        self.in_slot[placed.slot] = None
+        self._free_slots.append(placed.slot)
+        self._unwritten.add(placed.slot)

@@ -1,0 +1,153 @@
+"""The nodes that a plugin is asked about, perhaps with some pods imagined away or added."""
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from core.engine.kube.node import Node
+from core.engine.kube.pod import Pod
+from core.engine.scheduler.cluster.columns import Generations
+from core.engine.scheduler.cluster.nodes import NodeTable
+from core.engine.scheduler.cluster.pods import PodTable
+from core.engine.trace.vocabulary import Ints, Mask
+
+Weigh = Callable[[Pod], int]
+
+
+class Trial:
+    """Imagined changes for many nodes at once; each node sees only its own line.
+
+    `slots` and `signs` are [lines, pods]. A sign is -1 for a pod taken away, +1 for a pod added,
+    and 0 for one that was taken away and put back. Slot 0 pads short lines.
+    """
+
+    def __init__(self, pods: PodTable, slots: Ints, sign: int) -> None:
+        self.slots = slots
+        self.signs: Ints = (slots != 0) * sign
+        self._pods = pods
+        self._weights: dict[Hashable, Ints] = {}
+        self._shifts: dict[Hashable, Ints] = {}
+
+    def set_signs(self, lines: Ints, places: Ints, sign: int) -> None:
+        """Change one pod on each of these lines."""
+        step = sign - self.signs[lines, places]
+        self.signs[lines, places] = sign
+        for key, shifts in self._shifts.items():
+            shifts[lines] += self._weights[key][lines, places] * step
+
+    def weights(self, key: Hashable, weigh: Weigh | None) -> Ints:
+        """Without `weigh`, `key` is a resource and each pod weighs what it requests of it."""
+        if key not in self._weights:
+            if weigh is None:
+                self._weights[key] = self._pods.columns()[1][str(key)][self.slots]
+            else:
+                at = self._pods.at
+                each = [slot and weigh(at(slot).pod) for slot in self.slots.ravel().tolist()]
+                self._weights[key] = np.array(each, np.int64).reshape(self.slots.shape)
+        return self._weights[key]
+
+    def shifts(self, key: Hashable, weigh: Weigh | None) -> Ints:
+        if key not in self._shifts:
+            self._shifts[key] = np.einsum("ij,ij->i", self.weights(key, weigh), self.signs)
+        return self._shifts[key]
+
+
+def slot_matrix(lines: Ints, slots: Ints, line_count: int) -> Ints:
+    """Lay slots out one line a node, in the given order. `lines` must be sorted."""
+    lengths = np.bincount(lines, minlength=line_count)
+    places = np.arange(len(lines)) - (np.cumsum(lengths) - lengths)[lines]
+    matrix = np.zeros((line_count, max(1, int(lengths.max(initial=0)))), np.int64)
+    matrix[lines, places] = slots
+    return matrix
+
+
+class NodeView:
+    """Every array that a plugin gets from a view or returns for it has one item a row of `rows`.
+
+    In a nominated pod's first pass and in preemption's dry runs `trials` is not empty, and a plugin
+    that reads pods must then go through `requested`, `shift` or `pods_on`.
+    """
+
+    __slots__ = ("_newest", "bare", "pods", "rows", "table", "trials")
+
+    def __init__(
+        self,
+        table: NodeTable,
+        pods: PodTable,
+        rows: Ints,
+        trials: tuple[tuple[Trial, Ints], ...] = (),
+        *,
+        bare: bool = False,
+    ) -> None:
+        self.table = table
+        self.pods = pods
+        self.rows = rows
+        self.trials = trials  # each with the line of every row
+        # Upstream scores nodes that an extender sent back whole as if they had no pods or images.
+        self.bare = bare
+        self._newest: dict[Generations, tuple[int, int]] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def only(self, chosen: Ints | Mask | slice) -> "NodeView":
+        trials = self.trials and tuple((trial, lines[chosen]) for trial, lines in self.trials)
+        view = NodeView(self.table, self.pods, self.rows[chosen], trials, bare=self.bare)
+        view._newest = self._newest.copy()
+        return view
+
+    def with_trial(self, trial: Trial, lines: Ints) -> "NodeView":
+        return NodeView(self.table, self.pods, self.rows, (*self.trials, (trial, lines)))
+
+    def nodes(self) -> list[Node]:
+        return [self.table.node(row) for row in self.rows.tolist()]
+
+    def requested(self, resource: str) -> Ints:
+        if self.bare:
+            return np.zeros(len(self.rows), np.int64)
+        amounts = self.table.requested[resource][self.rows]
+        for trial, lines in self.trials:
+            amounts += trial.shifts(resource, None)[lines]
+        return amounts
+
+    def shift(self, key: Hashable, weigh: Weigh) -> Ints:
+        """The weight of the pods added less that of those taken away. `key` must name `weigh`."""
+        total = np.zeros(len(self.rows), np.int64)
+        for trial, lines in self.trials:
+            total += trial.shifts(key, weigh)[lines]
+        return total
+
+    def involved(self, key: Hashable, weigh: Weigh) -> Ints:
+        """The weight of all the pods in the trials, whatever their sign."""
+        total = np.zeros(len(self.rows), np.int64)
+        for trial, lines in self.trials:
+            total += trial.weights(key, weigh).sum(axis=1)[lines]
+        return total
+
+    def changes_on(self, index: int) -> list[tuple[Pod, int]]:
+        """The pods imagined away (-1) or added (+1) on the view's index-th node."""
+        return [
+            (self.pods.at(slot).pod, sign)
+            for trial, lines in self.trials
+            for slot, sign in zip(
+                trial.slots[lines[index]].tolist(), trial.signs[lines[index]].tolist(), strict=True
+            )
+            if sign
+        ]
+
+    def pods_on(self, index: int) -> list[Pod]:
+        if self.bare:
+            return []
+        changes = self.changes_on(index)
+        gone = {pod for pod, sign in changes if sign < 0}
+        there = [placed.pod for placed in self.pods.on(int(self.rows[index]))]
+        return [pod for pod in there if pod not in gone] + [p for p, sign in changes if sign > 0]
+
+    def newest(self, generations: Generations) -> int:
+        """No less than the generation of any of these rows."""
+        as_of, newest = self._newest.get(generations, (-1, 0))
+        if as_of != generations.latest:
+            of_rows = generations.of_row[self.rows]
+            newest = int(of_rows[of_rows.argmax()])
+            self._newest[generations] = generations.latest, newest
+        return newest

@@ -1,0 +1,157 @@
+"""Turning the API server's changes into updates of the scheduler's cluster and queue."""
+
+from core.engine.kube.node import Node
+from core.engine.kube.pod import Pod
+from core.engine.scenario.config import SchedulerConfig
+from core.engine.scheduler import events
+from core.engine.scheduler.events import Action, ClusterEvent, event_of
+from core.engine.scheduler.host import SCHEDULER, Change
+from core.engine.scheduler.queue.hints import Occurrence
+from core.engine.scheduler.scheduler import Moment, Scheduler
+from core.engine.trace.places import QUEUED, Place
+
+_NOMINATION_DROPPED = "No running pod was deleted: this announces room that a nomination had held."
+_WAIT_ENDED = "The pod was waiting at Permit, where it held room on a node."
+
+
+class Informer:
+    def __init__(self, scheduler: Scheduler) -> None:
+        self.is_syncing = True  # the objects of time zero make no events
+        self._scheduler = scheduler
+        self._handle = scheduler.handle
+        self._queues = scheduler.queues
+        self._requeuer = scheduler.requeuer
+
+    def deliver(self, change: Change) -> None:
+        kind, old, new = change.kind, change.old, change.new
+        for watcher in self._handle.watchers.get(kind, ()):
+            watcher(change)
+        if kind == "Pod":
+            assert isinstance(old, Pod | None) and isinstance(new, Pod | None)
+            self._pod_changed(change, old, new)
+            if change.actor == SCHEDULER and new and not new.node_name:
+                return
+        elif kind == "Node":
+            assert isinstance(old, Node | None) and isinstance(new, Node | None)
+            self._handle.nodes.set_node(change.latest.name, new)
+            updates = events.node_update_events(old, new) if old and new else None
+            for event in [event_of(events.NODE, _action(change))] if updates is None else updates:
+                self._broadcast(event, change)
+        elif kind in events.RESOURCES:
+            self._broadcast(event_of(events.RESOURCES[kind], _action(change)), change)
+        self._scheduler.last_change = Moment(change.seq, self._handle.clock.now_ms)
+
+    def reconfigure(self, config: SchedulerConfig) -> None:
+        scheduler, places = self._scheduler, self._scheduler.whereabouts.places
+        scheduler.configure(config)
+        scheduler.last_change = Moment(self._handle.recorder.last_seq, self._handle.clock.now_ms)
+        self._queues.restart(scheduler.profile_for)
+        for pod in self._handle.api.list(Pod):
+            if places.get(self._number(pod)) is Place.IGNORED:
+                self._enqueue(pod, "UnschedulablePodAdd")
+
+    def _pod_changed(self, change: Change, old: Pod | None, new: Pod | None) -> None:
+        # The scheduler does not watch finished pods, so finishing is a delete to it.
+        before = None if old is None or old.is_finished else old
+        after = None if new is None or new.is_finished else new
+        if after is None:
+            gone = new or old
+            assert gone is not None
+            place = Place.FINISHED if new else Place.DELETED
+            self._put(gone, place, "PodFinished" if new else "PodDeleted")
+        if before and not before.node_name:
+            if after and not after.node_name:
+                self._pending_pod_updated(change, before, after)
+                return
+            self._pending_pod_left(change, before)
+            before = None
+        if after and after.node_name:
+            self._assigned_pod_changed(change, before, after)
+            return
+        if before:
+            self._scheduler.unplace(before.metadata.uid)
+            self._broadcast(events.ASSIGNED_POD_DELETE, change, before)
+        if after:
+            self._enqueue(after, "UnschedulablePodAdd")
+
+    def _assigned_pod_changed(self, change: Change, old: Pod | None, new: Pod) -> None:
+        assumed = self._handle.pods.placed.get(new.metadata.uid)
+        if assumed and change.actor == SCHEDULER and _is_binding_of(assumed.pod, new) and not old:
+            assumed.pod = new
+        else:
+            row = self._scheduler.place(new, new.node_name).row
+            self._put(new, Place.BOUND, "AssignedPodAdd", row)
+        if not self.is_syncing:
+            for event in events.pod_update_events(old, new) if old else [events.ASSIGNED_POD_ADD]:
+                self._requeuer.broadcast(Occurrence(event, old, new, change.seq))
+
+    def _pending_pod_updated(self, change: Change, old: Pod, new: Pod) -> None:
+        uid = new.metadata.uid
+        if uid in self._handle.pods.placed:
+            return
+        entry = self._queues.entries.get(uid)
+        if entry is None:
+            self._enqueue(new, "UnschedulablePodUpdate")
+            return
+        was, now = old.status.nominated_node_name, new.status.nominated_node_name
+        if entry.place in QUEUED:
+            self._queues.replace(entry, new)
+            in_memory = self._handle.pods.nominated.get(uid)
+            kept = self._handle.nodes.names[in_memory.row] if in_memory and not was else ""
+            self._handle.pods.nominate(new, now or kept)
+        updates = events.pod_update_events(old, new)
+        self._requeuer.own_update(entry, [Occurrence(e, old, new, change.seq) for e in updates])
+        if was and was != now:
+            self._announce_dropped_nomination(change, old)
+
+    def _pending_pod_left(self, change: Change, pod: Pod) -> None:
+        uid = pod.metadata.uid
+        entry = self._queues.entries.get(uid)
+        if entry:
+            self._queues.forget(entry)
+            self._handle.pods.nominate(pod, "")
+        if waiting := self._handle.waiting.get(uid):
+            waiting.reject("", "removed")
+            removed = Occurrence(events.ASSIGNED_POD_DELETE, pod, None, change.seq, _WAIT_ENDED)
+            self._requeuer.broadcast(removed)
+        elif pod.status.nominated_node_name and self._scheduler.profile_for(pod):
+            self._announce_dropped_nomination(change, pod)
+
+    def _announce_dropped_nomination(self, change: Change, pod: Pod) -> None:
+        dropped = Occurrence(events.ASSIGNED_POD_DELETE, pod, None, change.seq, _NOMINATION_DROPPED)
+        self._requeuer.broadcast(dropped, max_priority=pod.spec.priority)
+
+    def _enqueue(self, pod: Pod, label: str) -> None:
+        if profile := self._scheduler.profile_for(pod):
+            self._queues.add(pod, profile, label)
+            self._requeuer.keep_flushing()
+            return
+        self._put(pod, Place.IGNORED, "NoProfile")
+        self._handle.recorder.notice(
+            f"No profile is named {pod.spec.scheduler_name}, so pods that ask for it stay Pending. "
+            "Set otherSchedulers: schedule in the Scenario to give them the first profile."
+        )
+
+    def _put(self, pod: Pod, place: Place, label: str, row: int | None = None) -> None:
+        whereabouts, number = self._scheduler.whereabouts, self._number(pod)
+        if whereabouts.places.get(number) is not place:
+            whereabouts.move(number, place, label, row)
+
+    def _number(self, pod: Pod) -> int:
+        return self._handle.recorder.pod_numbers[pod.metadata.uid]
+
+    def _broadcast(self, event: ClusterEvent, change: Change, deleted: Pod | None = None) -> None:
+        if not self.is_syncing:
+            old, new = (deleted, None) if deleted else (change.old, change.new)
+            self._requeuer.broadcast(Occurrence(event, old, new, change.seq))
+
+
+def _action(change: Change) -> Action:
+    if change.old and change.new:
+        return Action.Update
+    return Action.Add if change.new else Action.Delete
+
+
+def _is_binding_of(assumed: Pod, bound: Pod) -> bool:
+    """True when nothing that is counted has changed since the pod was assumed."""
+    return assumed.spec is bound.spec and assumed.metadata is bound.metadata

@@ -1,0 +1,15 @@
+"""What the command line, a test or the server's operator decides about a run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from core.engine.scheduler.extenders.policy import ExtenderPolicy
+from core.engine.scheduler.plugin import PluginFactory
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    seed: int | None = None  # in place of the scenario's
+    cache: bool = True
+    plugins: Sequence[PluginFactory] = ()  # they join every profile
+    extender_policy: ExtenderPolicy = field(default_factory=ExtenderPolicy)

@@ -1,0 +1,54 @@
+"""InterPodAffinity's queueing hints.
+
+Two upstream gaps are kept: they know only the waiting pod's own terms, so a pod that another's
+anti-affinity repels is not woken when that one goes; and they see no namespace's labels.
+"""
+
+from core.engine.kube.node import Node
+from core.engine.kube.pod import Pod
+from core.engine.scheduler.plugin import Hint
+from core.engine.scheduler.plugins.affinity.terms import NO_LABELS, Term, terms_of
+
+_NO_OWN_TERMS = Hint(
+    False,
+    "the pod has no required terms of its own, and this hint never looks at other pods' "
+    "anti-affinity",
+)
+
+
+def pod_changed(pod: Pod, old: Pod | None, new: Pod | None) -> Hint:
+    affinity, anti_affinity, _ = terms_of(pod)
+    if not all(other.node_name for other in (old, new) if other):
+        return Hint(False, "that pod is not on a node")
+    if not (affinity or anti_affinity):
+        return _NO_OWN_TERMS
+    if _matches_all(affinity, new) and not _matches_all(affinity, old):
+        return Hint(True, "a pod that matches all of the pod's affinity terms is now on a node")
+    if _matches_all(anti_affinity, old) and not _matches_all(anti_affinity, new):
+        gone = "no longer does" if new else "was deleted"
+        return Hint(True, f"a pod that matched all of the pod's anti-affinity terms {gone}")
+    if old and new:
+        why = "the new labels neither meet the pod's affinity nor lift its anti-affinity"
+    else:
+        why = f"that pod does not match all of the pod's {'' if new else 'anti-'}affinity terms"
+    if any(term.namespace_selector.requirements for term in affinity + anti_affinity):
+        why += " (this hint tests a namespaceSelector against no labels at all)"
+    return Hint(False, why)
+
+
+def node_changed(pod: Pod, old: Node | None, new: Node) -> Hint:
+    affinity, anti_affinity, _ = terms_of(pod)
+    if not (affinity or anti_affinity):
+        return _NO_OWN_TERMS
+    if old is None and anti_affinity:
+        return Hint(True, "a new node may be clear of the pods that the pod avoids")
+    before, after = old.metadata.labels if old else NO_LABELS, new.metadata.labels
+    for terms, labels in ((affinity, after), (anti_affinity, before)):
+        for term in terms:
+            if term.key in labels and before.get(term.key) != after.get(term.key):
+                return Hint(True, f"the node is in another domain of {term.key}")
+    return Hint(False, "the node entered no domain that the pod's terms could use")
+
+
+def _matches_all(terms: tuple[Term, ...], pod: Pod | None) -> bool:
+    return bool(terms) and pod is not None and all(t.matches(pod, NO_LABELS) for t in terms)

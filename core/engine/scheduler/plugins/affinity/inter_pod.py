@@ -1,0 +1,201 @@
+"""InterPodAffinity, after plugins/interpodaffinity."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from core.engine.kube.pod import Pod
+from core.engine.scenario.plugin_args import InterPodAffinityArgs
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.tallies import PodQuery, Tally, Topology, label_topology
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.events import NODE, POD, Action
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import MAX_SCORE, Plugin, Registration
+from core.engine.scheduler.plugins.affinity import hints
+from core.engine.scheduler.plugins.affinity.terms import (
+    NO_TERMS,
+    PlacedTerms,
+    Term,
+    terms_of,
+)
+from core.engine.scheduler.plugins.common import label_column, pod_column
+from core.engine.trace.facts import Fact
+from core.engine.trace.status import SKIP, SUCCESS, Status, unresolvable, unschedulable
+from core.engine.trace.vocabulary import Ints, Mask
+
+_NO_COMPANY = unresolvable("node(s) didn't match pod affinity rules")
+_AVOIDS = unschedulable("node(s) didn't match pod anti-affinity rules")
+_IS_REPELLED = unschedulable("node(s) didn't satisfy existing pods anti-affinity rules")
+
+
+class _Counted(NamedTuple):
+    """The pods that one term concerns, by the domains of its key."""
+
+    term: Term
+    tally: Tally
+    topology: Topology
+    query: PodQuery | None = None  # for the pod's own terms
+
+    def on(self, view: NodeView) -> Ints:
+        domains = self.topology.domain_of_row[view.rows]
+        counts: Ints = self.tally.by(self.topology).counts[domains]
+        return counts + self.shift(view) if view.trials and self.query else counts
+
+    def shift(self, view: NodeView) -> Ints:
+        assert self.query is not None
+        in_a_domain = self.topology.domain_of_row[view.rows] != 0
+        shifts: Ints = view.shift(self.query, self.query.matches) * in_a_domain
+        return shifts
+
+    @property
+    def total(self) -> int:
+        return self.tally.by(self.topology).total
+
+
+class _Rules(NamedTuple):
+    affinity: list[_Counted]
+    anti_affinity: list[_Counted]
+    repelling: list[_Counted]
+
+
+class InterPodAffinity(Plugin):
+    name = "InterPodAffinity"
+    points = ("PreFilter", "Filter", "PreScore", "Score")
+    without_pre_filter = 'error reading "PreFilterInterPodAffinity" from cycleState: not found'
+    without_pre_score = 'failed to read "PreScoreInterPodAffinity" from cycleState: not found'
+
+    def __init__(self, handle: Handle, args: InterPodAffinityArgs) -> None:
+        super().__init__(handle, args)
+        self._args = args
+        self._placed = handle.shared(PlacedTerms)
+
+    def events(self) -> Sequence[Registration]:
+        return [
+            Registration(
+                POD, Action.Add | Action.UpdatePodLabel | Action.Delete, hints.pod_changed
+            ),
+            Registration(NODE, Action.Add | Action.UpdateNodeLabel, hints.node_changed),
+        ]
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        return terms_of(pod)[:2]
+
+    def pre_filter(self, cycle: Cycle) -> Status:
+        pod, placed = cycle.pod, self._placed
+        terms = terms_of(pod)
+        if terms is NO_TERMS and not placed.repelling.carriers:
+            return SKIP
+        carried = placed.repelling.matching(pod, placed.namespace_labels(pod))
+        repelling = (self._counted(each.term, tally) for each, tally in carried)
+        rules = cycle.state[self.name] = _Rules(
+            [self._selected(term, terms.affinity) for term in terms.affinity],
+            [self._selected(term, (term,)) for term in terms.anti_affinity],
+            [counted for counted in repelling if counted.total],
+        )
+        return SUCCESS if any(rules) else SKIP
+
+    def filter(self, cycle: Cycle, view: NodeView) -> Answer:
+        rules: _Rules = cycle.state[self.name]
+        verdicts = np.zeros(len(view), np.int64)
+        verdicts[self._repulsion(cycle, view) > 0] = self.verdict(_IS_REPELLED)
+        for counted in rules.anti_affinity:
+            verdicts[counted.on(view) > 0] = self.verdict(_AVOIDS)
+        for _, lonely in _without_company(cycle.pod, rules, view):
+            verdicts[lonely] = self.verdict(_NO_COMPANY)
+        return verdicts
+
+    def explain(self, cycle: Cycle, view: NodeView) -> Sequence[Fact]:
+        rules: _Rules = cycle.state[self.name]
+        facts = []
+        for counted, lonely in _without_company(cycle.pod, rules, view):
+            key, labelled = counted.term.key, counted.topology.domain_of_row[view.rows] != 0
+            facts.append(Fact(view.rows[~labelled], (f"the node lacks the label {key}",)))
+            nodes = view.only(lonely & labelled)
+            wanted = f"no pod matching {counted.query and counted.query.selector} runs in {key}="
+            facts.append(Fact(nodes.rows, (wanted, label_column(self.handle, nodes, key))))
+        told = np.zeros(len(view), np.bool_)
+        for counted in rules.anti_affinity:
+            blocked = counted.on(view) > 0
+            told |= blocked
+            facts.append(self._rival(counted, view.only(blocked), ", and the pod avoids "))
+        for counted in rules.repelling:
+            nodes = view.only((counted.on(view) > 0) & ~told)
+            facts.append(self._rival(counted, nodes, ", and its anti-affinity repels "))
+        return facts
+
+    def pre_score(self, cycle: Cycle, view: NodeView) -> Status:
+        pod, placed = cycle.pod, self._placed
+        preferred = terms_of(pod).preferred
+        others_count = not self._args.ignore_preferred_terms_of_existing_pods
+        if not (preferred or (others_count and placed.scoring.carriers)):
+            return SKIP
+        weighted = [(self._selected(term, (term,)), weight) for term, weight in preferred]
+        for carried, tally in placed.scoring.matching(pod, placed.namespace_labels(pod)):
+            weight = carried.weight or self._args.hard_pod_affinity_weight
+            weighted.append((self._counted(carried.term, tally), weight))
+        credits = [(counted, weight) for counted, weight in weighted if weight and counted.total]
+        cycle.state[f"{self.name} score"] = credits
+        return SUCCESS if credits else SKIP
+
+    def score(self, cycle: Cycle, view: NodeView) -> Answer:
+        total: Answer = 0
+        for counted, weight in cycle.state[f"{self.name} score"]:
+            total = total + counted.on(view) * weight
+        return total
+
+    def normalize_score(self, cycle: Cycle, view: NodeView, raw: Answer) -> Answer:
+        least, most = int(np.min(raw)), int(np.max(raw))
+        if isinstance(raw, int) or least == most:
+            return 0
+        # Upstream divides first, so that 29/100 comes out as 28.
+        return (MAX_SCORE * ((raw - least) / (most - least))).astype(np.int64)
+
+    def _counted(self, term: Term, tally: Tally, query: PodQuery | None = None) -> _Counted:
+        return _Counted(term, tally, label_topology(self.handle.nodes, term.key), query)
+
+    def _selected(self, term: Term, to_match: tuple[Term, ...]) -> _Counted:
+        query = self._placed.query(to_match)
+        return self._counted(term, self.handle.tallies.of(query), query)
+
+    def _repulsion(self, cycle: Cycle, view: NodeView) -> Ints:
+        """How many anti-affinity terms of other pods keep this one off each node."""
+        total = np.zeros(len(view), np.int64)
+        for counted in cycle.state[self.name].repelling:
+            total += counted.on(view)
+        for key in self._placed.repelling_keys if view.trials else ():
+            weigh = partial(_repels, key, cycle.pod, self._placed.namespace_labels(cycle.pod))
+            total += view.shift(("repels", key), weigh) * (
+                view.table.label(key).ids[view.rows] != 0
+            )
+        return total
+
+    def _rival(self, counted: _Counted, view: NodeView, relation: str) -> Fact:
+        term, topology = counted.term, counted.topology
+        slots = counted.tally.examples(topology, topology.domain_of_row[view.rows])
+        rival, domain = pod_column(self.handle, slots), label_column(self.handle, view, term.key)
+        parts = (rival, f" is in {term.key}=", domain, f"{relation}pods matching {term.selector}")
+        return Fact(view.rows, parts)
+
+
+def _without_company(pod: Pod, rules: _Rules, view: NodeView) -> Iterator[tuple[_Counted, Mask]]:
+    """For each affinity term, the nodes that fail it."""
+    if not rules.affinity:
+        return
+    anywhere = np.full(len(view), sum(counted.total for counted in rules.affinity))
+    for counted in rules.affinity if view.trials else ():
+        anywhere += counted.shift(view)
+    # The first of a group that wants its own company may go wherever the keys are.
+    seeks_its_like = all(each.query and each.query.matches(pod) for each in rules.affinity)
+    is_first = (anywhere == 0) & seeks_its_like
+    for counted in rules.affinity:
+        unlabelled = counted.topology.domain_of_row[view.rows] == 0
+        yield counted, unlabelled | ((counted.on(view) <= 0) & ~is_first)
+
+
+def _repels(key: str, pod: Pod, namespace_labels: Mapping[str, str], other: Pod) -> int:
+    terms = terms_of(other).anti_affinity
+    return sum(term.key == key and term.matches(pod, namespace_labels) for term in terms)

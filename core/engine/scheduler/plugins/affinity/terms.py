@@ -1,0 +1,149 @@
+"""Pod affinity terms, and the index of those that placed pods carry."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from core.engine.kube.affinity import PodAffinityTerm
+from core.engine.kube.pod import Pod, PodSpec
+from core.engine.kube.selectors import Selector, compile_selector
+from core.engine.scheduler.cluster.pods import PlacedPod
+from core.engine.scheduler.cluster.tallies import PodQuery, SelectorIndex, Tally
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.host import Change
+
+NO_LABELS: Mapping[str, str] = {}
+
+
+class Term(NamedTuple):
+    key: str
+    selector: Selector
+    namespaces: frozenset[str]
+    namespace_selector: Selector
+
+    def matches(self, pod: Pod, namespace_labels: Mapping[str, str]) -> bool:
+        return (
+            pod.namespace in self.namespaces or self.namespace_selector.matches(namespace_labels)
+        ) and self.selector.matches(pod.metadata.labels)
+
+
+class Terms(NamedTuple):
+    affinity: tuple[Term, ...]
+    anti_affinity: tuple[Term, ...]
+    preferred: tuple[tuple[Term, int], ...]  # the weight of an anti-affinity is negative
+
+
+NO_TERMS = Terms((), (), ())
+
+
+def terms_of(pod: Pod) -> Terms:
+    return _terms(pod.spec, pod.metadata.namespace)
+
+
+@lru_cache(maxsize=16384)
+def _terms(spec: PodSpec, namespace: str) -> Terms:
+    def compiled(term: PodAffinityTerm) -> Term:
+        scoped = term.namespaces or term.namespace_selector is not None
+        return Term(
+            term.topology_key,
+            compile_selector(term.label_selector),
+            frozenset(term.namespaces if scoped else (namespace,)),
+            compile_selector(term.namespace_selector),
+        )
+
+    near, apart = spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity
+    terms = Terms(
+        tuple(map(compiled, near.required)),
+        tuple(map(compiled, apart.required)),
+        tuple(
+            (compiled(each.pod_affinity_term), sign * each.weight)
+            for rules, sign in ((near, 1), (apart, -1))
+            for each in rules.preferred
+        ),
+    )
+    return terms if any(terms) else NO_TERMS
+
+
+class Carried(NamedTuple):
+    """A term as placed pods carry it. `weight` is None for a required one."""
+
+    term: Term
+    weight: int | None
+    position: int  # a pod may carry the same term twice
+
+
+class TermIndex:
+    def __init__(self) -> None:
+        self.carriers: dict[Carried, Tally] = {}
+        self._index: SelectorIndex[Carried] = SelectorIndex()
+
+    def change(self, carried: Carried, placed: PlacedPod, sign: int) -> None:
+        tally = self.carriers.get(carried)
+        if tally is None:
+            tally = self.carriers[carried] = Tally()
+            self._index.add(carried.term.selector, carried)
+        tally.change(placed, sign)
+        if not tally.members:
+            del self.carriers[carried]
+            self._index.remove(carried.term.selector, carried)
+
+    def matching(
+        self, pod: Pod, namespace_labels: Mapping[str, str]
+    ) -> Iterator[tuple[Carried, Tally]]:
+        for carried in self._index.candidates(pod.metadata.labels):
+            if carried.term.matches(pod, namespace_labels):
+                yield carried, self.carriers[carried]
+
+
+class PlacedTerms:
+    """What the pods in the cluster ask of a newcomer, and what its own terms select."""
+
+    def __init__(self, handle: Handle) -> None:
+        self.repelling = TermIndex()
+        self.scoring = TermIndex()
+        self.repelling_keys: dict[str, None] = {}  # of nominated pods too
+        self._api = handle.api
+        self._queries: dict[Sequence[Term], PodQuery] = {}
+        handle.pods.observe(self._pod_changed)
+        handle.watch(["Namespace"], self._namespace_changed)
+
+    def namespace_labels(self, pod: Pod) -> Mapping[str, str]:
+        namespace = self._api.find("Namespace", pod.namespace)
+        return namespace.metadata.labels if namespace else NO_LABELS
+
+    def query(self, terms: tuple[Term, ...]) -> PodQuery:
+        """The pods that match all of a newcomer's terms."""
+        if terms not in self._queries:
+            selector = Selector()
+            for term in terms:
+                selector = selector.narrowed(term.selector)
+            scopes = [scope for term in terms if (scope := self._namespaces(term)) is not None]
+            namespaces = frozenset.intersection(*scopes) if scopes else None
+            self._queries[terms] = PodQuery(selector, namespaces)
+        return self._queries[terms]
+
+    def _namespaces(self, term: Term) -> frozenset[str] | None:
+        # Upstream also tests a newcomer's selector against no labels at all, so one that has only
+        # NotIn and DoesNotExist selects every namespace.
+        if term.namespace_selector.matches(NO_LABELS):
+            return None
+        return term.namespaces | {
+            namespace.name
+            for namespace in self._api.all("Namespace")
+            if term.namespace_selector.matches(namespace.metadata.labels)
+        }
+
+    def _namespace_changed(self, change: Change) -> None:
+        self._queries.clear()
+
+    def _pod_changed(self, placed: PlacedPod, sign: int) -> None:
+        terms = terms_of(placed.pod)
+        if terms is NO_TERMS:
+            return
+        self.repelling_keys.update((term.key, None) for term in terms.anti_affinity)
+        if sign:
+            for position, term in enumerate(terms.anti_affinity):
+                self.repelling.change(Carried(term, None, position), placed, sign)
+            scoring = [*((term, None) for term in terms.affinity), *terms.preferred]
+            for position, (term, weight) in enumerate(scoring):
+                self.scoring.change(Carried(term, weight, position), placed, sign)

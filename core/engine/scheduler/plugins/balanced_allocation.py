@@ -1,0 +1,64 @@
+"""NodeResourcesBalancedAllocation, after plugins/noderesources."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from core.engine.kube.requests import NATIVE_RESOURCES, pod_requests
+from core.engine.scenario.plugin_args import BalancedAllocationArgs
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import MAX_SCORE, Plugin
+from core.engine.trace.status import SKIP, SUCCESS, Status
+
+
+class NodeResourcesBalancedAllocation(Plugin):
+    name = "NodeResourcesBalancedAllocation"
+    points = ("PreScore", "Score")
+
+    def __init__(self, handle: Handle, args: BalancedAllocationArgs) -> None:
+        super().__init__(handle, args)
+        self._resources = [resource.name for resource in args.resources]
+
+    def pre_score(self, cycle: Cycle, view: NodeView) -> Status:
+        amounts = cycle.state[self.name] = self._amounts(cycle)
+        return SUCCESS if any(amounts) else SKIP
+
+    def score_signature(self, cycle: Cycle) -> Hashable:
+        return cycle.state.get(self.name)
+
+    def score(self, cycle: Cycle, view: NodeView) -> Answer:
+        amounts = self._amounts(cycle)
+        if not any(amounts):
+            return np.zeros(len(view), np.int64)
+        fractions, present = [], []
+        for resource, amount in zip(self._resources, amounts, strict=True):
+            if amount or resource in NATIVE_RESOURCES:
+                capacity = view.table.allocatable[resource][view.rows]
+                used = np.minimum(view.requested(resource) + amount, capacity)
+                fractions.append(used / np.maximum(capacity, 1))
+                present.append(capacity > 0)
+        if len(fractions) == 2:
+            deviation = np.abs((fractions[0] - fractions[1]) / 2) * (present[0] & present[1])
+        else:
+            deviation = _deviation(np.array(fractions), np.array(present))
+        scores: Answer = ((1 - deviation) * MAX_SCORE).astype(np.int64)
+        return scores
+
+    def _amounts(self, cycle: Cycle) -> tuple[int, ...]:
+        requests = pod_requests(cycle.pod).accounted
+        return tuple([requests.get(resource, 0) for resource in self._resources])
+
+
+def _deviation(
+    fractions: np.typing.NDArray[np.float64], present: np.typing.NDArray[np.bool_]
+) -> np.typing.NDArray[np.float64]:
+    """Both are [resources, nodes]. The sums run in upstream's order, since floats care."""
+    count = present.sum(axis=0)
+    divisor = np.maximum(count, 1)
+    mean = sum(fractions) / divisor
+    spread = np.sqrt(sum((fractions - mean) ** 2 * present) / divisor)
+    gap = fractions.max(axis=0) - np.where(present, fractions, 1).min(axis=0)
+    return np.where(count > 2, spread, np.where(count == 2, gap / 2, 0))

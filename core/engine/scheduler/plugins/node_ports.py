@@ -1,0 +1,138 @@
+"""NodePorts, after plugins/nodeports.
+
+As upstream, a node's ports are a set: when two pods hold one port, either's departure frees it.
+"""
+
+from collections.abc import Hashable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+
+from core.engine.kube.pod import Pod, PodSpec
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.columns import grown
+from core.engine.scheduler.cluster.pods import PlacedPod
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.events import NODE, POD, Action
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import Hint, Plugin, Registration
+from core.engine.scheduler.plugins.common import HELD_NO_ROOM, held_room, pod_column
+from core.engine.trace.facts import Fact
+from core.engine.trace.status import SKIP, SUCCESS, Status, unschedulable
+from core.engine.trace.vocabulary import Ints, Mask
+
+_ANY_ADDRESS = "0.0.0.0"
+_IN_USE = unschedulable("node(s) didn't have free ports for the requested pod ports")
+
+
+class HostPort(NamedTuple):
+    number: int
+    protocol: str
+    address: str
+
+    def conflicts_with(self, other: "HostPort") -> bool:
+        addresses = {self.address, other.address}
+        return self[:2] == other[:2] and (len(addresses) == 1 or _ANY_ADDRESS in addresses)
+
+    def __str__(self) -> str:
+        address = "" if self.address == _ANY_ADDRESS else f"{self.address}:"
+        return f"{address}{self.number}/{self.protocol}"
+
+
+@lru_cache(maxsize=16384)
+def host_ports(spec: PodSpec) -> tuple[HostPort, ...]:
+    sidecars = tuple(container for container in spec.init_containers if container.is_sidecar)
+    return tuple(
+        HostPort(port.host_port, port.protocol or "TCP", port.host_ip or _ANY_ADDRESS)
+        for container in sidecars + spec.containers
+        for port in container.ports
+        if port.host_port > 0
+    )
+
+
+class _PortsInUse:
+    """For each port, by row, the slot of the pod that holds it."""
+
+    def __init__(self, handle: Handle) -> None:
+        self._nodes = handle.nodes
+        self._holders: dict[int, dict[HostPort, Ints]] = {}
+        handle.pods.observe(self._changed)
+
+    def conflicting(self, wanted: tuple[HostPort, ...]) -> Iterator[tuple[HostPort, Ints]]:
+        for number in dict.fromkeys(port.number for port in wanted):
+            for port in self._holders.get(number, ()):
+                if any(port.conflicts_with(own) for own in wanted):
+                    yield port, self._column(port)
+
+    def _column(self, port: HostPort) -> Ints:
+        columns = self._holders.setdefault(port.number, {})
+        column = columns.get(port, np.zeros(0, np.int64))
+        if len(column) < self._nodes.capacity:
+            column = columns[port] = grown(column, self._nodes.capacity)
+        return column
+
+    def _changed(self, placed: PlacedPod, sign: int) -> None:
+        for port in host_ports(placed.pod.spec):
+            column = self._column(port)
+            if sign:
+                column[placed.row] = placed.slot if sign > 0 else 0
+
+
+class NodePorts(Plugin):
+    name = "NodePorts"
+    points = ("PreFilter", "Filter")
+    without_pre_filter = 'reading "PreFilterNodePorts" from cycleState: not found'
+
+    def __init__(self, handle: Handle, args: None) -> None:
+        super().__init__(handle, args)
+        self._in_use = handle.shared(_PortsInUse)
+
+    def events(self) -> Sequence[Registration]:
+        return [Registration(POD, Action.Delete, _pod_deleted), Registration(NODE, Action.Add)]
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        return host_ports(pod.spec)
+
+    def pre_filter(self, cycle: Cycle) -> Status:
+        return SUCCESS if host_ports(cycle.pod.spec) else SKIP
+
+    def filter_signature(self, cycle: Cycle) -> Hashable:
+        return host_ports(cycle.pod.spec)
+
+    def filter(self, cycle: Cycle, view: NodeView) -> Answer:
+        taken = np.zeros(len(view), np.bool_)
+        for port, holders in self._in_use.conflicting(host_ports(cycle.pod.spec)):
+            taken |= _is_taken(view, port, holders)
+        return self.reject(taken, _IN_USE)
+
+    def explain(self, cycle: Cycle, view: NodeView) -> Sequence[Fact]:
+        facts = []
+        for port, holders in self._in_use.conflicting(host_ports(cycle.pod.spec)):
+            rows = view.rows[_is_taken(view, port, holders)]
+            holder = pod_column(self.handle, holders[rows])
+            facts.append(Fact(rows, (f"host port {port} is held by ", holder)))
+        return facts
+
+
+def _is_taken(view: NodeView, port: HostPort, holders: Ints) -> Mask:
+    taken: Mask = holders[view.rows] != 0
+    if not view.trials:
+        return taken
+    weigh = partial(_holds, port)
+    involved = view.involved(port, weigh)
+    return np.where(involved > 0, involved + view.shift(port, weigh) > 0, taken)
+
+
+def _holds(port: HostPort, pod: Pod) -> int:
+    return port in host_ports(pod.spec)
+
+
+def _pod_deleted(pod: Pod, deleted: Pod, _: None) -> Hint:
+    if not held_room(deleted):
+        return HELD_NO_ROOM
+    for port in host_ports(deleted.spec):
+        if any(port.conflicts_with(own) for own in host_ports(pod.spec)):
+            return Hint(True, f"the deleted pod held host port {port}")
+    return Hint(False, "the deleted pod held none of the pod's host ports")

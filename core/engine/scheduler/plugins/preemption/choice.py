@@ -1,0 +1,95 @@
+"""Choosing between the nodes on which preemption would work."""
+
+import numpy as np
+
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.extenders.base import Victims
+from core.engine.scheduler.extenders.chain import preempt_with_extenders
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugins.preemption.budgets import Budgets
+from core.engine.scheduler.plugins.preemption.dry_run import DryRuns
+from core.engine.trace.attempts import Candidate
+from core.engine.trace.vocabulary import Ints
+
+_RULES = (
+    "it breaks the fewest disruption budgets",
+    "its most important victim has the lowest priority",
+    "its victims' priorities, each counted from the lowest possible, add up to the least",
+    "it has the fewest victims",
+    "its most important victims started last",
+)
+_LARGEST = np.iinfo(np.int64).max
+
+
+def ask_extenders(cycle: Cycle, candidates: DryRuns) -> DryRuns:
+    handle = cycle.profile.handle
+    offered = {
+        handle.nodes.names[row]: Victims(
+            [handle.pods.at(slot).pod for slot in slots[evicted].tolist()], violations
+        )
+        for row, slots, evicted, violations in zip(
+            candidates.rows.tolist(),
+            candidates.slots,
+            candidates.evicted,
+            candidates.violations.tolist(),
+            strict=True,
+        )
+    }
+    kept = preempt_with_extenders(cycle, offered)
+    rows = [handle.nodes.row_of(name) for name in kept]
+    lower = dict(zip(candidates.rows.tolist(), candidates.slots.tolist(), strict=True))
+    victims = [[handle.pods.placed[p.metadata.uid].slot for p in v.pods] for v in kept.values()]
+    width = candidates.slots.shape[1] + max(map(len, victims), default=0)
+    slots, evicted = np.zeros((len(rows), width), np.int64), np.zeros((len(rows), width), np.bool_)
+    for line, (row, named) in enumerate(zip(rows, victims, strict=True)):
+        spared = [slot for slot in lower.get(row, ()) if slot and slot not in named]
+        slots[line, : len(named) + len(spared)] = named + spared
+        evicted[line, : len(named)] = True
+    violations = np.array([each.violations for each in kept.values()], np.int64)
+    return DryRuns(np.array(rows, np.int64), np.zeros_like(violations), slots, evicted, violations)
+
+
+def rank(handle: Handle, candidates: DryRuns) -> tuple[Ints, str]:
+    """The lines from best to worst, and in words why the first beat the second."""
+    traits, _ = handle.pods.columns()
+    evicted = candidates.evicted
+    priorities = traits["priority"][candidates.slots]
+    highest = np.where(evicted, priorities, -_LARGEST).max(axis=1, keepdims=True)
+    starts = traits["start_ms"][candidates.slots]
+    criteria = (
+        candidates.violations,
+        priorities[np.arange(len(evicted)), evicted.argmax(axis=1)],
+        ((priorities + 2**31) * evicted).sum(axis=1),
+        evicted.sum(axis=1),
+        -np.where(evicted & (priorities == highest), starts, _LARGEST).min(axis=1),
+    )
+    order = np.lexsort(criteria[::-1])
+    if len(order) == 1:
+        return order, "it is the only candidate"
+    best, second = order[:2]
+    deciding = (rule for rule, c in zip(_RULES, criteria, strict=True) if c[best] != c[second])
+    return order, next(deciding, "it tied on every rule, so the seed chose")
+
+
+def describe(handle: Handle, candidates: DryRuns, line: int) -> Candidate:
+    lower = [
+        (handle.pods.at(slot).pod, evicted)
+        for slot, evicted in zip(
+            candidates.slots[line].tolist(), candidates.evicted[line].tolist(), strict=True
+        )
+        if slot
+    ]
+    victims = [pod for pod, evicted in lower if evicted]
+    violations = int(candidates.violations[line])
+    broken = handle.shared(Budgets).broken_by(pod for pod, _ in lower) if violations else []
+    budgets = {
+        name for names, (_, gone) in zip(broken, lower, strict=False) if gone for name in names
+    }
+    return Candidate(
+        node=int(candidates.rows[line]),
+        victims=tuple(pod.key for pod in victims),
+        reprieved=tuple(pod.key for pod, evicted in lower if not evicted),
+        violations=violations,
+        budgets=tuple(sorted(budgets)),
+        highest_priority=max(pod.spec.priority for pod in victims),
+    )

@@ -1,0 +1,168 @@
+"""DefaultPreemption, after plugins/defaultpreemption and framework/preemption.
+
+Upstream gates the preemptor while its evictions are being sent. Here sending them takes no time,
+so PreEnqueue has nothing to hold.
+"""
+
+from collections.abc import Hashable, Sequence
+from functools import partial
+
+import numpy as np
+
+from core.engine.hashing import stable_hash
+from core.engine.kube.meta import Condition
+from core.engine.kube.pod import Pod, with_condition, with_nomination
+from core.engine.scenario.plugin_args import PreemptionArgs
+from core.engine.scheduler.cycle import AttemptError, Cycle
+from core.engine.scheduler.events import POD, Action
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.host import SCHEDULER
+from core.engine.scheduler.plugin import (
+    Detailed,
+    Diagnosis,
+    Hint,
+    Nomination,
+    Plugin,
+    Registration,
+)
+from core.engine.scheduler.plugins.preemption import choice
+from core.engine.scheduler.plugins.preemption.dry_run import PLUGIN, DryRuns, dry_run
+from core.engine.scheduler.verdicts import distinct, map_values, unavailable_message
+from core.engine.trace.attempts import Preemption
+from core.engine.trace.status import SUCCESS, Code, Status, error, unschedulable
+
+_NEVER_REQUEUES = Hint(False, "DefaultPreemption never requeues a pod itself")
+_PREEMPTED = "PreemptionByScheduler"
+_CANDIDATES_RECORDED = 5
+
+
+class DefaultPreemption(Plugin):
+    name = PLUGIN
+    points = ("PreEnqueue", "PostFilter")
+
+    def __init__(self, handle: Handle, args: PreemptionArgs) -> None:
+        super().__init__(handle, args)
+        self._args = args
+
+    def events(self) -> Sequence[Registration]:
+        return [Registration(POD, Action.Delete, lambda pod, old, new: _NEVER_REQUEUES)]
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        return None
+
+    def post_filter(self, cycle: Cycle, diagnosis: Diagnosis) -> Status | Detailed | Nomination:
+        handle = self.handle
+        if refusal := self._ineligibility(cycle.pod, diagnosis):
+            return refusal
+        runs = self._dry_runs(cycle, diagnosis)
+        recorded = handle.verdicts.for_trace(runs.verdicts, distinct(runs.verdicts))
+        record = cycle.preemption = Preemption(runs.rows, recorded, 0, (), "")
+        candidates = runs.only(runs.verdicts == 0)
+        if not len(candidates.rows):
+            return self._without_candidates(runs, len(diagnosis.rows))
+        if handle.extenders:
+            try:
+                candidates = choice.ask_extenders(cycle, candidates)
+            except AttemptError as failure:
+                return error(f"preemption: {failure}")
+            if not len(candidates.rows):
+                return unschedulable("preemption: no candidate node for preemption")
+        order, record.rule = choice.rank(handle, candidates)
+        best = order[:_CANDIDATES_RECORDED].tolist()
+        record.candidate_count = len(order)
+        record.candidates = tuple(choice.describe(handle, candidates, line) for line in best)
+        slots = candidates.slots[best[0]][candidates.evicted[best[0]]].tolist()
+        victims = [pod for slot in slots if not (pod := handle.pods.at(slot).pod).is_terminating]
+        row = record.candidates[0].node
+        if victims:
+            cycle.after_failure = partial(self._evict, cycle.pod, row, victims)
+        return Nomination(SUCCESS, handle.nodes.names[row], tuple(pod.key for pod in victims))
+
+    def _ineligibility(self, pod: Pod, diagnosis: Diagnosis) -> Status | Detailed | None:
+        if pod.spec.preemption_policy == "Never":
+            return unschedulable("preemption: not eligible due to preemptionPolicy=Never.")
+        row = self.handle.nodes.find(pod.status.nominated_node_name)
+        if row is None:
+            return None
+        verdict = int(diagnosis.verdicts[(diagnosis.rows == row).argmax()])
+        if not verdict or self.handle.verdicts[verdict].status.code is Code.UNRESOLVABLE:
+            return None
+        leaving = [
+            placed.pod.key
+            for placed in self.handle.pods.on(row)
+            if placed.pod.spec.priority < pod.spec.priority and _is_being_preempted(placed.pod)
+        ]
+        reason = "preemption: not eligible due to a terminating pod on the nominated node."
+        detail = f"Still terminating on {pod.status.nominated_node_name}: {', '.join(leaving)}"
+        return Detailed(unschedulable(reason), detail) if leaving else None
+
+    def _dry_runs(self, cycle: Cycle, diagnosis: Diagnosis) -> DryRuns:
+        """Try the nodes that eviction might help, from a random one on, until enough would do."""
+        book = self.handle.verdicts
+        helps = map_values(diagnosis.verdicts, lambda n: book[n].status.code is Code.UNSCHEDULABLE)
+        rows = diagnosis.rows[helps != 0]
+        if len(rows):
+            seed = self.handle.spec.seed
+            offset = stable_hash(seed, "preemption", cycle.pod.key, cycle.attempt) % len(rows)
+            rows = np.concatenate((rows[offset:], rows[:offset]))
+        share = len(rows) * self._args.min_candidate_nodes_percentage // 100
+        wanted = min(len(rows), max(share, self._args.min_candidate_nodes_absolute))
+        runs = dry_run(cycle, rows[: max(wanted, 1)])
+        while True:
+            works = runs.verdicts == 0
+            enough = (np.cumsum(works) >= wanted) & (np.cumsum(works & (runs.violations == 0)) > 0)
+            if enough.any():
+                return runs.only(slice(int(enough.argmax()) + 1))
+            if (done := len(runs.rows)) == len(rows):
+                return runs
+            found = int(np.count_nonzero(works))
+            likely_enough = (
+                2 * done * (wanted - found) // found if 0 < found < wanted else len(rows)
+            )
+            runs = runs.followed_by(dry_run(cycle, rows[done : done + likely_enough + 16]))
+
+    def _without_candidates(self, runs: DryRuns, cluster_size: int) -> Status | Nomination:
+        book = self.handle.verdicts
+        statuses = [book[number].status for number in distinct(runs.verdicts)]
+        errors = sorted({status.message for status in statuses if status.code is Code.ERROR})
+        if errors:
+            return error(f"preemption: {errors[0] if len(errors) == 1 else _bracketed(errors)}")
+        reasons = book.reasons(runs.verdicts)
+        reasons["Preemption is not helpful for scheduling"] = cluster_size - len(runs.rows)
+        message = unavailable_message(cluster_size, reasons)
+        return Nomination(unschedulable(f"preemption: {message}"), "")
+
+    def _evict(self, preemptor: Pod, row: int, victims: list[Pod]) -> None:
+        handle, api = self.handle, self.handle.api
+        for nominee in list(handle.pods.nominated.values()):
+            if nominee.row == row and nominee.pod.spec.priority < preemptor.spec.priority:
+                latest = self._latest(nominee.pod)
+                if latest and latest.status.nominated_node_name:
+                    api.update(with_nomination(latest, ""), SCHEDULER)
+        message = (
+            f"{preemptor.spec.scheduler_name}: preempting to accommodate a higher priority pod"
+        )
+        mark = Condition(type="DisruptionTarget", status="True", reason=_PREEMPTED, message=message)
+        present = list(filter(None, map(self._latest, victims)))
+        for victim in present:
+            if waiting := handle.waiting.get(victim.metadata.uid):
+                waiting.reject(self.name, "preempted")
+            else:
+                marked = with_condition(victim, mark)
+                api.update(marked, SCHEDULER)
+                api.delete(marked, SCHEDULER)
+        if not present:
+            handle.activate([preemptor])
+
+    def _latest(self, pod: Pod) -> Pod | None:
+        latest = self.handle.api.get(Pod, pod.key)
+        return latest if latest and latest.metadata.uid == pod.metadata.uid else None
+
+
+def _is_being_preempted(pod: Pod) -> bool:
+    mark = pod.condition("DisruptionTarget")
+    return pod.is_terminating and bool(mark and (mark.status, mark.reason) == ("True", _PREEMPTED))
+
+
+def _bracketed(errors: list[str]) -> str:
+    return f"[{', '.join(errors)}]"

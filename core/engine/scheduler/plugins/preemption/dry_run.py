@@ -1,0 +1,102 @@
+"""Preemption's dry runs, for many nodes at once: remove all lower pods, then reprieve in turn."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.engine.scheduler.cluster.view import Trial, slot_matrix
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.filtering import run_filters
+from core.engine.scheduler.plugins.preemption.budgets import Budgets
+from core.engine.trace.status import error, unresolvable
+from core.engine.trace.vocabulary import Ints, Mask
+
+PLUGIN = "DefaultPreemption"
+_NO_VICTIMS = unresolvable("No preemption victims found for incoming pod")
+
+
+class DryRuns(NamedTuple):
+    """One line a node. Matrices are [lines, pods], most important pod first, padded with slot 0."""
+
+    rows: Ints
+    verdicts: Ints  # why the node is no candidate; 0 for a candidate
+    slots: Ints
+    evicted: Mask
+    violations: Ints
+
+    def only(self, lines: Ints | Mask | slice) -> "DryRuns":
+        rows, verdicts, slots, evicted, violations = self
+        return DryRuns(
+            rows[lines], verdicts[lines], slots[lines], evicted[lines], violations[lines]
+        )
+
+    def followed_by(self, more: "DryRuns") -> "DryRuns":
+        width = max(self.slots.shape[1], more.slots.shape[1])
+
+        def joined(first: Ints | Mask, second: Ints | Mask) -> np.ndarray:
+            if first.ndim == 1:
+                return np.concatenate((first, second))
+            return np.vstack(
+                [np.pad(m, ((0, 0), (0, width - m.shape[1]))) for m in (first, second)]
+            )
+
+        return DryRuns(*map(joined, self, more))
+
+
+def dry_run(cycle: Cycle, rows: Ints) -> DryRuns:
+    handle = cycle.profile.handle
+    slots = _lower_pods(cycle, rows)
+    verdicts = np.full(len(rows), handle.verdicts.number(PLUGIN, _NO_VICTIMS))
+    violations = np.zeros(len(rows), np.int64)
+    lines = slots[:, 0].nonzero()[0]
+    if not len(lines):
+        return DryRuns(rows, verdicts, slots, slots != 0, violations)
+    trial = Trial(handle.pods, slots, -1)
+
+    def rejections(lines: Ints) -> Ints:
+        found = run_filters(cycle, handle.view(rows[lines]).with_trial(trial, lines))
+        return np.zeros(len(lines), np.int64) if found is None else found
+
+    verdicts[lines] = rejections(lines)
+    lines = lines[verdicts[lines] == 0]
+    violating = _violating(cycle, slots, lines)
+    # Pods that a budget protects get the first chance to stay.
+    turns = np.argsort(~violating, axis=1, kind="stable")
+    for turn in range(slots.shape[1]):
+        lines = lines[slots[lines, turns[lines, turn]] != 0]
+        if not len(lines):
+            break
+        trial.set_signs(lines, turns[lines, turn], 0)
+        crowded = lines[rejections(lines) != 0]
+        trial.set_signs(crowded, turns[crowded, turn], -1)
+    evicted = trial.signs < 0
+    for line in np.flatnonzero((verdicts == 0) & ~evicted.any(axis=1)).tolist():
+        problem = f'expected at least one victim pod on node "{handle.nodes.names[rows[line]]}"'
+        verdicts[line] = handle.verdicts.number(PLUGIN, error(problem))
+    return DryRuns(rows, verdicts, slots, evicted, (evicted & violating).sum(axis=1))
+
+
+def _lower_pods(cycle: Cycle, rows: Ints) -> Ints:
+    handle, priority = cycle.profile.handle, cycle.pod.spec.priority
+    if min(handle.pods.priorities, default=priority) >= priority:
+        return np.zeros((len(rows), 1), np.int64)
+    traits, _ = handle.pods.columns()
+    tried = np.zeros(handle.nodes.capacity, np.bool_)
+    tried[rows] = True
+    slots = tried[traits["row"]].nonzero()[0]
+    slots = slots[(traits["placed"][slots] != 0) & (traits["priority"][slots] < priority)]
+    line_of_row = np.zeros(handle.nodes.capacity, np.int64)
+    line_of_row[rows] = np.arange(len(rows))
+    lines = line_of_row[traits["row"][slots]]
+    order = np.lexsort((traits["start_ms"][slots], -traits["priority"][slots], lines))
+    return slot_matrix(lines[order], slots[order], len(rows))
+
+
+def _violating(cycle: Cycle, slots: Ints, lines: Ints) -> Mask:
+    handle = cycle.profile.handle
+    violating = np.zeros(slots.shape, np.bool_)
+    if budgets := handle.shared(Budgets):
+        for line, line_slots in zip(lines.tolist(), slots[lines].tolist(), strict=True):
+            broken = budgets.broken_by(handle.pods.at(slot).pod for slot in line_slots if slot)
+            violating[line, : len(broken)] = [bool(names) for names in broken]
+    return violating

@@ -1,0 +1,57 @@
+"""NodeResourcesFit's scoring strategies."""
+
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+
+from core.engine.scenario.plugin_args import ScoringStrategy
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.plugin import MAX_SCORE
+from core.engine.trace.vocabulary import Ints
+
+_SHAPE_SCALE = 10
+
+
+def allocation_score(
+    view: NodeView, scored: tuple[tuple[str, int, int], ...], strategy: ScoringStrategy
+) -> Ints:
+    """`scored` holds each resource with the pod's request and its weight."""
+    total, weights = np.zeros(len(view), np.int64), np.zeros(len(view), np.int64)
+    by_shape = strategy.type == "RequestedToCapacityRatio"
+    for resource, amount, weight in scored:
+        capacity = view.table.allocatable[resource][view.rows]
+        if resource in ("cpu", "memory") and not view.bare:
+            used = view.table.non_zero_requested[resource][view.rows]
+        else:
+            used = view.requested(resource)
+        used = np.minimum(used + amount, capacity)
+        counted = capacity - used if strategy.type == "LeastAllocated" else used
+        score = counted * MAX_SCORE // np.maximum(capacity, 1)
+        counts = capacity > 0
+        if by_shape:
+            shape = strategy.requested_to_capacity_ratio.shape
+            score = _curve(tuple((p.utilization, p.score) for p in shape))[score] * counts
+            counts = score > 0
+        total += score if weight == 1 else score * weight
+        weights += counts if weight == 1 else counts * weight
+    weights = np.maximum(weights, 1)
+    return round_half_up(total / weights) if by_shape else total // weights
+
+
+def round_half_up(values: np.typing.NDArray[np.float64]) -> Ints:
+    """As Go rounds numbers that are not negative; NumPy's own rounding takes halves to even."""
+    whole = values.astype(np.int64)
+    return whole + (values - whole >= 0.5)
+
+
+@lru_cache
+def _curve(shape: tuple[tuple[int, int], ...]) -> Ints:
+    """The score for each utilisation from 0 to 100."""
+    points = [(utilization, score * _SHAPE_SCALE) for utilization, score in shape]
+    curve = np.full(MAX_SCORE + 1, points[-1][1], np.int64)
+    curve[: points[0][0] + 1] = points[0][1]
+    for (u0, s0), (u1, s1) in pairwise(points):
+        for utilization in range(u0 + 1, u1 + 1):
+            curve[utilization] = s0 + int((s1 - s0) * (utilization - u0) / (u1 - u0))
+    return curve

@@ -1,0 +1,164 @@
+"""NodeResourcesFit, after plugins/noderesources."""
+
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from core.engine.kube.node import Node
+from core.engine.kube.pod import Pod, PodSpec
+from core.engine.kube.quantity import describe_amount, to_amounts
+from core.engine.kube.requests import NATIVE_RESOURCES, is_extended, pod_requests, spec_requests
+from core.engine.scenario.plugin_args import FitArgs
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.events import NODE, POD, Action
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import Hint, Plugin, Registration
+from core.engine.scheduler.plugins.common import HELD_NO_ROOM, held_room, is_same_pod
+from core.engine.scheduler.plugins.resource_scores import allocation_score
+from core.engine.scheduler.verdicts import map_values
+from core.engine.trace.facts import COUNT, Column, Fact
+from core.engine.trace.status import Code, Status
+
+Needs = tuple[tuple[str, int], ...]
+# A node's shortfalls are the bits of one int64.
+_MOST_RESOURCES = 61
+
+
+@lru_cache(maxsize=16384)
+def needs_of(spec: PodSpec) -> Needs:
+    """What the pod needs above zero, in the order that upstream reports shortfalls."""
+    requests = spec_requests(spec).to_fit
+    names = [*NATIVE_RESOURCES, *sorted(requests.keys() - set(NATIVE_RESOURCES))]
+    return (("pods", 1), *((name, requests[name]) for name in names if requests.get(name, 0) > 0))
+
+
+class NodeResourcesFit(Plugin):
+    name = "NodeResourcesFit"
+    points = ("PreFilter", "Filter", "PreScore", "Score")
+    without_pre_filter = 'error reading "PreFilterNodeResourcesFit" from cycleState: not found'
+
+    def __init__(self, handle: Handle, args: FitArgs) -> None:
+        super().__init__(handle, args)
+        self._args = args
+        self._checked = lru_cache(maxsize=16384)(self._find_checked)
+        self._scored = lru_cache(maxsize=16384)(self._find_scored)
+        self._verdict_of = lru_cache(maxsize=16384)(self._find_verdict)
+
+    def events(self) -> Sequence[Registration]:
+        return [
+            Registration(POD, Action.Delete | Action.UpdatePodScaleDown, _pod_changed),
+            Registration(NODE, Action.Add | Action.UpdateNodeAllocatable, _node_changed),
+        ]
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        return needs_of(pod.spec)
+
+    def filter_signature(self, cycle: Cycle) -> Hashable:
+        return self._checked(cycle.pod.spec)
+
+    def filter(self, cycle: Cycle, view: NodeView) -> Answer:
+        needs = self._checked(cycle.pod.spec)
+        shortfalls = None  # bit 0: no eviction can help; bit i + 1: short of needs[i]
+        for index, (resource, amount) in enumerate(needs):
+            allocatable = view.table.allocatable[resource][view.rows]
+            short = allocatable - view.requested(resource) < amount
+            if np.count_nonzero(short):
+                bits = short * (2 << index)
+                if index:
+                    bits |= allocatable < amount
+                shortfalls = bits if shortfalls is None else shortfalls | bits
+        if shortfalls is None:
+            return 0
+        return map_values(shortfalls, lambda bits: bits and self._verdict_of(needs, bits))
+
+    def explain(self, cycle: Cycle, view: NodeView) -> Sequence[Fact]:
+        facts = []
+        for resource, amount in self._checked(cycle.pod.spec):
+            allocatable = view.table.allocatable[resource][view.rows]
+            free = allocatable - view.requested(resource)
+            short = free < amount
+            if not np.count_nonzero(short):
+                continue
+            if resource == "pods":
+                limit = Column(COUNT, allocatable[short])
+                facts.append(
+                    Fact(view.rows[short], ("the node is at its limit of ", limit, " pods"))
+                )
+                continue
+            needs = f"needs {describe_amount(resource, amount)} {resource}"
+            if np.count_nonzero(absent := allocatable == 0):
+                facts.append(Fact(view.rows[absent], (f"{needs}, and the node has none",)))
+                short &= ~absent
+            left = np.maximum(free[short], 0)
+            parts = (f"{needs}, but ", Column(resource, left), " of ")
+            total, lack = (
+                Column(resource, allocatable[short]),
+                Column(resource, amount - free[short]),
+            )
+            facts.append(Fact(view.rows[short], (*parts, total, " is free: ", lack, " short")))
+        if cycle.nominations:
+            held = view.rows[cycle.nominations.line_of_row[view.rows] != 0]
+            facts.append(Fact(held, ("room for pods nominated to the node counts as taken",)))
+        return facts
+
+    def score_signature(self, cycle: Cycle) -> Hashable:
+        return self._scored(cycle.pod.spec)
+
+    def score(self, cycle: Cycle, view: NodeView) -> Answer:
+        return allocation_score(view, self._scored(cycle.pod.spec), self._args.scoring_strategy)
+
+    def _find_checked(self, spec: PodSpec) -> Needs:
+        ignored, groups = self._args.ignored_resources, self._args.ignored_resource_groups
+        return tuple(
+            (name, amount)
+            for name, amount in needs_of(spec)
+            if not (is_extended(name) and (name in ignored or name.partition("/")[0] in groups))
+        )[:_MOST_RESOURCES]
+
+    def _find_scored(self, spec: PodSpec) -> tuple[tuple[str, int, int], ...]:
+        requests = spec_requests(spec).to_score
+        return tuple(
+            (each.name, requests.get(each.name, 0), each.weight)
+            for each in self._args.scoring_strategy.resources
+            if each.name in NATIVE_RESOURCES or requests.get(each.name)
+        )
+
+    def _find_verdict(self, needs: Needs, bits: int) -> int:
+        reasons = tuple(
+            f"Insufficient {resource}" if index else "Too many pods"
+            for index, (resource, _) in enumerate(needs)
+            if bits & (2 << index)
+        )
+        return self.verdict(Status(Code.UNRESOLVABLE if bits & 1 else Code.UNSCHEDULABLE, reasons))
+
+
+def _node_changed(pod: Pod, old: Node | None, new: Node) -> Hint:
+    needs, now = needs_of(pod.spec), to_amounts(new.status.allocatable)
+    for resource, amount in needs:
+        if amount > now.get(resource, 0):
+            return Hint(False, f"even if it were empty, the node has too little {resource}")
+    if old is None:
+        return Hint(True, "the pod would fit the new node if it is empty")
+    before = to_amounts(old.status.allocatable)
+    for resource, _ in needs:
+        if now[resource] > before.get(resource, 0):
+            return Hint(True, f"the node's allocatable {resource} rose")
+    return Hint(False, "the node gained nothing that the pod requests")
+
+
+def _pod_changed(pod: Pod, old: Pod, new: Pod | None) -> Hint:
+    if new is None:
+        why = "a pod left a node; this hint does not check whether that frees enough"
+        return Hint(True, why) if held_room(old) else HELD_NO_ROOM
+    if is_same_pod(pod, new):
+        return Hint(True, "the pod's own requests were lowered")
+    if not new.node_name:
+        return Hint(False, "the pod that was scaled down is not on a node")
+    before, after = pod_requests(old).accounted, pod_requests(new).accounted
+    for resource, _ in needs_of(pod.spec):
+        if after.get(resource, 0) < before.get(resource, 0):
+            return Hint(True, f"a running pod gave up some {resource}")
+    return Hint(False, "the running pod gave up nothing that the pod requests")

@@ -1,0 +1,130 @@
+"""Which spread constraints apply to a pod: its own, or the profile's defaults."""
+
+from typing import NamedTuple
+
+from core.engine.kube.affinity import SpreadConstraint
+from core.engine.kube.meta import Resource, object_key
+from core.engine.kube.node import HOSTNAME_LABEL, ZONE_LABEL
+from core.engine.kube.pod import Pod
+from core.engine.kube.policy import Service
+from core.engine.kube.selectors import (
+    LabelSelector,
+    Selector,
+    compile_selector,
+    selector_of_labels,
+)
+from core.engine.scenario.plugin_args import SpreadArgs
+from core.engine.scheduler.cluster.tallies import PodQuery, SelectorIndex
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.host import Change
+
+_SYSTEM_DEFAULTS = tuple(
+    SpreadConstraint(max_skew=skew, topology_key=key, when_unsatisfiable="ScheduleAnyway")
+    for key, skew in ((HOSTNAME_LABEL, 3), (ZONE_LABEL, 5))
+)
+_OWNER_KINDS = ("ReplicationController", "ReplicaSet", "StatefulSet")
+_MOST_REMEMBERED = 16384
+
+
+class Constraint(NamedTuple):
+    key: str
+    max_skew: int
+    min_domains: int
+    query: PodQuery
+    honors_affinity: bool
+    honors_taints: bool
+    matches_self: bool
+
+
+class Constraints(NamedTuple):
+    hard: tuple[Constraint, ...] = ()
+    soft: tuple[Constraint, ...] = ()
+    # The system defaults also score nodes that lack one of their keys.
+    strict: bool = True
+
+
+_NONE = Constraints()
+
+
+class ConstraintFinder:
+    def __init__(self, handle: Handle, args: SpreadArgs) -> None:
+        self._api = handle.api
+        self._system = args.defaulting_type == "System"
+        self._defaults = _SYSTEM_DEFAULTS if self._system else args.default_constraints
+        self._remembered: dict[object, Constraints] = {}
+        self._services: dict[str, SelectorIndex[Selector]] | None = None
+        handle.watch(("Service", *_OWNER_KINDS), self._selector_may_have_changed)
+
+    def of(self, pod: Pod) -> Constraints:
+        meta, own = pod.metadata, pod.spec.topology_spread_constraints
+        if not (own or meta.owner_references or self._service_selectors()):
+            return _NONE
+        owner = None if own else meta.controller
+        key = (pod.spec, meta.namespace, *meta.labels.items(), owner and (owner.kind, owner.name))
+        if key not in self._remembered:
+            if len(self._remembered) >= _MOST_REMEMBERED:
+                self._remembered.clear()
+            self._remembered[key] = self._find(pod)
+        return self._remembered[key]
+
+    def _find(self, pod: Pod) -> Constraints:
+        own = pod.spec.topology_spread_constraints
+        if own:
+            given = [(each, compile_selector(each.label_selector)) for each in own]
+        else:
+            selector = self._default_selector(pod)
+            given = [(each, selector) for each in self._defaults if selector.requirements]
+        hard, soft = (
+            tuple(_compile(pod, *pair) for pair in given if pair[0].when_unsatisfiable == action)
+            for action in ("DoNotSchedule", "ScheduleAnyway")
+        )
+        return Constraints(hard, soft, strict=bool(own) or not self._system)
+
+    def _default_selector(self, pod: Pod) -> Selector:
+        meta, selector = pod.metadata, Selector()
+        if services := self._service_selectors().get(meta.namespace):
+            for candidate in services.candidates(meta.labels):
+                if candidate.matches(meta.labels):
+                    selector = selector.narrowed(candidate)
+        if (owner := meta.controller) and owner.kind in _OWNER_KINDS:
+            found = self._api.find(owner.kind, object_key(meta.namespace, owner.name))
+            selector = selector.narrowed(_selector_of(found))
+        return selector
+
+    def _service_selectors(self) -> dict[str, SelectorIndex[Selector]]:
+        if self._services is None:
+            self._services = {}
+            for service in self._api.list(Service):
+                selector = _selector_of(service)
+                self._services.setdefault(service.namespace, SelectorIndex()).add(
+                    selector, selector
+                )
+        return self._services
+
+    def _selector_may_have_changed(self, change: Change) -> None:
+        if _selector_of(change.old) != _selector_of(change.new):
+            self._remembered.clear()
+            if change.kind == "Service":
+                self._services = None
+
+
+def _selector_of(obj: Resource | None) -> Selector:
+    selector = getattr(getattr(obj, "spec", None), "selector", None)
+    if isinstance(selector, LabelSelector):
+        return compile_selector(selector)
+    return selector_of_labels(selector or {})
+
+
+def _compile(pod: Pod, given: SpreadConstraint, selector: Selector) -> Constraint:
+    labels = pod.metadata.labels
+    shared = {key: labels[key] for key in given.match_label_keys if key in labels}
+    selector = selector.narrowed(selector_of_labels(shared))
+    return Constraint(
+        key=given.topology_key,
+        max_skew=given.max_skew,
+        min_domains=given.min_domains or 1,
+        query=PodQuery(selector, frozenset({pod.namespace}), with_terminating=False),
+        honors_affinity=given.node_affinity_policy == "Honor",
+        honors_taints=given.node_taints_policy == "Honor",
+        matches_self=selector.matches(labels),
+    )

@@ -1,0 +1,205 @@
+"""PodTopologySpread, after plugins/podtopologyspread."""
+
+import math
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from core.engine.kube.node import HOSTNAME_LABEL
+from core.engine.kube.pod import Pod
+from core.engine.scenario.plugin_args import SpreadArgs
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.tallies import PodQuery, Topology, label_topology, node_topology
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.events import NODE, POD, Action
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import MAX_SCORE, Plugin, Registration
+from core.engine.scheduler.plugins.common import label_column
+from core.engine.scheduler.plugins.node_affinity import ANY_NODE, node_rule
+from core.engine.scheduler.plugins.resource_scores import round_half_up
+from core.engine.scheduler.plugins.spread import hints
+from core.engine.scheduler.plugins.spread.constraints import Constraint, ConstraintFinder
+from core.engine.trace.facts import COUNT, Column, Fact
+from core.engine.trace.status import SKIP, SUCCESS, Status, unresolvable, unschedulable
+from core.engine.trace.vocabulary import Ints, Mask
+
+_MISMATCH = "node(s) didn't match pod topology spread constraints"
+_SKEWED = unschedulable(_MISMATCH)
+_UNLABELLED = unresolvable(f"{_MISMATCH} (missing required label)")
+_NO_DOMAIN = 2**31 - 1
+
+
+class _Spread(NamedTuple):
+    """One hard constraint in this cycle."""
+
+    constraint: Constraint
+    topology: Topology  # of the nodes that it includes
+    counts: Ints  # by domain
+    least: int  # _NO_DOMAIN with too few domains, where upstream counts from 0 instead
+
+
+class PodTopologySpread(Plugin):
+    name = "PodTopologySpread"
+    points = ("PreFilter", "Filter", "PreScore", "Score")
+    without_pre_filter = 'reading "PreFilterPodTopologySpread" from cycleState: not found'
+    without_pre_score = 'error reading "PreScorePodTopologySpread" from cycleState: not found'
+
+    def __init__(self, handle: Handle, args: SpreadArgs) -> None:
+        super().__init__(handle, args)
+        self._constraints = ConstraintFinder(handle, args).of
+
+    def events(self) -> Sequence[Registration]:
+        of, either = self._constraints, Action.Add | Action.Delete
+        return [
+            Registration(
+                POD,
+                either | Action.UpdatePodLabel | Action.UpdatePodToleration,
+                lambda pod, old, new: hints.pod_changed(of(pod).hard, pod, old, new),
+            ),
+            Registration(
+                NODE,
+                either | Action.UpdateNodeLabel | Action.UpdateNodeTaint,
+                lambda pod, old, new: hints.node_changed(of(pod).hard, old, new),
+            ),
+        ]
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        return pod.namespace, self._constraints(pod).hard
+
+    def pre_filter(self, cycle: Cycle) -> Status:
+        hard = self._constraints(cycle.pod).hard
+        if not hard:
+            return SKIP
+        spreads = cycle.state[self.name] = []
+        for constraint in hard:
+            topology = self._topology(cycle.pod, constraint, hard)
+            counts = self._counts(constraint, topology)
+            enough = len(topology.domains) >= constraint.min_domains
+            least = int(counts[topology.domains].min()) if enough else _NO_DOMAIN
+            spreads.append(_Spread(constraint, topology, counts, least))
+        return SUCCESS
+
+    def filter(self, cycle: Cycle, view: NodeView) -> Answer:
+        verdicts: Answer = 0
+        for spread in reversed(cycle.state[self.name]):
+            constraint = spread.constraint
+            domains = view.table.label(constraint.key).ids[view.rows]
+            count, least = _count_and_least(spread, view, domains)
+            allowed = least + (constraint.max_skew - constraint.matches_self)
+            own = self.reject(count > allowed, _SKEWED)
+            if np.count_nonzero(domains) < len(domains):
+                own = np.where(domains == 0, self.verdict(_UNLABELLED), own)
+            verdicts = own if isinstance(verdicts, int) else np.where(own, own, verdicts)
+        return verdicts
+
+    def explain(self, cycle: Cycle, view: NodeView) -> Sequence[Fact]:
+        facts = []
+        for spread in cycle.state[self.name]:
+            constraint, key = spread.constraint, spread.constraint.key
+            domains = view.table.label(key).ids[view.rows]
+            count, least = _count_and_least(spread, view, domains)
+            skew = count - least + constraint.matches_self
+            skewed = (skew > constraint.max_skew) & (domains != 0)
+            facts.append(Fact(view.rows[domains == 0], (f"the node lacks the label {key}",)))
+            base = "the emptiest domain"
+            if spread.least == _NO_DOMAIN:
+                base = f"zero, as there are fewer than {constraint.min_domains} domains,"
+            parts = (
+                f"{key}=",
+                label_column(self.handle, view.only(skewed), key),
+                " has ",
+                Column(COUNT, count[skewed]),
+                f" matching {constraint.query.selector}; the skew over {base} would be ",
+                Column(COUNT, skew[skewed]),
+                f", and maxSkew is {constraint.max_skew}",
+            )
+            facts.append(Fact(view.rows[skewed], parts))
+        return facts
+
+    def pre_score(self, cycle: Cycle, view: NodeView) -> Status:
+        return SUCCESS if self._constraints(cycle.pod).soft else SKIP
+
+    def score(self, cycle: Cycle, view: NodeView) -> Answer:
+        _, soft, strict = self._constraints(cycle.pod)
+        scored = self._scored(cycle.pod, view)
+        total = np.zeros(len(view))
+        for constraint in soft:
+            domains = view.table.label(constraint.key).ids[view.rows]
+            if constraint.key == HOSTNAME_LABEL:
+                size = np.count_nonzero(scored)
+                own = self._counts(constraint, node_topology(view.table))[view.rows + 1]
+                count = own * 0 if view.bare else own
+            else:
+                size = np.count_nonzero(np.bincount(domains[scored]))
+                topology = self._topology(cycle.pod, constraint, soft if strict else ())
+                count = self._counts(constraint, topology)[domains]
+            total += (count * math.log(size + 2) + (constraint.max_skew - 1)) * (domains != 0)
+        return round_half_up(total) * scored
+
+    def normalize_score(self, cycle: Cycle, view: NodeView, raw: Answer) -> Answer:
+        assert not isinstance(raw, int)
+        scored = self._scored(cycle.pod, view)
+        compared = raw[scored]
+        most = int(compared.max(initial=0))
+        if not most:
+            return scored * MAX_SCORE
+        return MAX_SCORE * (most + int(compared.min()) - raw) // most * scored
+
+    def _scored(self, pod: Pod, view: NodeView) -> Mask:
+        _, soft, strict = self._constraints(pod)
+        return self._having(soft if strict else ())[view.rows]
+
+    def _having(self, constraints: tuple[Constraint, ...]) -> Mask:
+        """The nodes that have all these constraints' keys."""
+        table, keys = self.handle.nodes, tuple([each.key for each in constraints])
+
+        def compute() -> Mask:
+            mask: Mask = table.traits["alive"] != 0
+            for key in keys:
+                mask &= table.label(key).ids != 0
+            return mask
+
+        return table.derived(("having", keys), compute)
+
+    def _topology(
+        self, pod: Pod, constraint: Constraint, required: tuple[Constraint, ...]
+    ) -> Topology:
+        table = self.handle.nodes
+        rule = node_rule(pod.spec) if constraint.honors_affinity else ANY_NODE
+        tolerations = pod.spec.tolerations if constraint.honors_taints else None
+
+        def compute() -> Topology:
+            included = self._having(required) & rule.mask(table)
+            if tolerations is not None:
+                included &= table.tolerated_by(tolerations)
+            return label_topology(table, constraint.key, included)
+
+        keys = tuple([each.key for each in required])
+        return table.derived(("spread", constraint.key, keys, rule, tolerations), compute)
+
+    def _counts(self, constraint: Constraint, topology: Topology) -> Ints:
+        # Upstream counts no pod for an empty selector, though it matches them all.
+        if not constraint.query.selector.requirements:
+            return np.zeros(topology.size, np.int64)
+        return self.handle.tallies.of(constraint.query).by(topology).counts
+
+
+def _count_and_least(spread: _Spread, view: NodeView, domains: Ints) -> tuple[Ints, Ints | int]:
+    """For each node, the pods in its domain and in the emptiest one."""
+    count = spread.counts[domains]
+    too_few_domains = spread.least == _NO_DOMAIN
+    if not view.trials:
+        return count, 0 if too_few_domains else spread.least
+    # Imagined pods count even when they are terminating, or the selector is empty.
+    query = spread.constraint.query._replace(with_terminating=True)
+    included = spread.topology.domain_of_row[view.rows] != 0
+    shifted = count + view.shift(query, partial(PodQuery.matches, query)) * included
+    if too_few_domains:
+        return shifted, 0
+    totals = spread.counts[spread.topology.domains]
+    runner_up = int(np.partition(totals, 1)[1]) if len(totals) > 1 else _NO_DOMAIN
+    elsewhere = np.where(count == spread.least, runner_up, spread.least)
+    return shifted, np.where(included, np.minimum(shifted, elsewhere), spread.least)

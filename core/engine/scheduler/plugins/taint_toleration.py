@@ -1,0 +1,83 @@
+"""TaintToleration, after plugins/tainttoleration."""
+
+from collections.abc import Hashable, Sequence
+
+from core.engine.kube.node import Node, Taint, blocking_taints, is_tolerated
+from core.engine.kube.pod import Pod
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.events import NODE, POD, Action
+from core.engine.scheduler.plugin import Hint, Plugin, Registration, normalize_by_largest
+from core.engine.scheduler.plugins.common import ANOTHER_POD, is_same_pod, words_for
+from core.engine.scheduler.verdicts import map_values
+from core.engine.trace.facts import Fact
+from core.engine.trace.status import unresolvable
+
+_UNTOLERATED = unresolvable("node(s) had untolerated taint(s)")
+
+
+class TaintToleration(Plugin):
+    name = "TaintToleration"
+    points = ("Filter", "PreScore", "Score")
+    reads_pods = False
+    without_pre_score = 'failed to read "PreScoreTaintToleration" from cycleState: not found'
+
+    def events(self) -> Sequence[Registration]:
+        return [
+            Registration(NODE, Action.Add | Action.UpdateNodeTaint, _node_changed),
+            Registration(POD, Action.UpdatePodToleration, _tolerations_changed),
+        ]
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        return pod.spec.tolerations
+
+    def filter_signature(self, cycle: Cycle) -> Hashable:
+        return cycle.pod.spec.tolerations
+
+    score_signature = filter_signature
+
+    def filter(self, cycle: Cycle, view: NodeView) -> Answer:
+        tolerated = view.table.tolerated_by(cycle.pod.spec.tolerations)
+        return self.reject(~tolerated[view.rows], _UNTOLERATED)
+
+    def explain(self, cycle: Cycle, view: NodeView) -> Sequence[Fact]:
+        def untolerated(taint_set: int) -> str:
+            taints = view.table.taint_sets[taint_set]
+            return _listed(blocking_taints(taints, cycle.pod.spec.tolerations))
+
+        taints = words_for(self.handle, view.table.traits["taints"][view.rows], untolerated)
+        return [Fact(view.rows, ("the pod does not tolerate ", taints))]
+
+    def score(self, cycle: Cycle, view: NodeView) -> Answer:
+        def discouraging(taint_set: int) -> int:
+            return sum(
+                taint.effect == "PreferNoSchedule"
+                and not is_tolerated(taint, cycle.pod.spec.tolerations)
+                for taint in view.table.taint_sets[taint_set]
+            )
+
+        if len(view.table.taint_sets) == 1:
+            return 0
+        return map_values(view.table.traits["taints"][view.rows], discouraging)
+
+    def normalize_score(self, cycle: Cycle, view: NodeView, raw: Answer) -> Answer:
+        return normalize_by_largest(raw, reverse=True)
+
+
+def _node_changed(pod: Pod, old: Node | None, new: Node) -> Hint:
+    if still := blocking_taints(new.spec.taints, pod.spec.tolerations):
+        return Hint(False, f"the node has {_listed(still)}, which the pod does not tolerate")
+    if old is None:
+        return Hint(True, "the new node has no taint that keeps the pod away")
+    if gone := blocking_taints(old.spec.taints, pod.spec.tolerations):
+        return Hint(True, f"{_listed(gone)} is gone, and no other taint keeps the pod away")
+    return Hint(False, "the pod tolerated this node's taints before as well")
+
+
+def _tolerations_changed(pod: Pod, old: Pod, new: Pod) -> Hint:
+    return Hint(True, "the pod's tolerations changed") if is_same_pod(pod, new) else ANOTHER_POD
+
+
+def _listed(taints: list[Taint]) -> str:
+    return ", ".join(map(str, taints))

@@ -1,0 +1,86 @@
+"""Asking the filters about a pod without scheduling it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from core.engine.kube.pod import Pod
+from core.engine.scheduler.cycle import AttemptError, Cycle
+from core.engine.scheduler.filtering import (
+    explain,
+    nominations_for,
+    run_filter,
+    run_filters,
+    run_pre_filters,
+    with_nominations,
+)
+from core.engine.scheduler.plugin import Detailed, OnlyNodes, PluginError
+from core.engine.scheduler.profile import Profile
+from core.engine.scheduler.verdicts import distinct
+from core.engine.trace.facts import Fact
+from core.engine.trace.status import Code, Status, error
+from core.engine.trace.vocabulary import Ints
+
+
+class Blocker(NamedTuple):
+    """One plugin's rejection of some nodes, all with the same status."""
+
+    plugin: str
+    status: Status
+    rows: Ints
+    facts: list[Fact]  # their texts are in `handle.texts`
+    detail: str = ""  # when it rejects the pod as a whole, at PreFilter
+
+
+def fitting_rows(profile: Profile, pod: Pod) -> Ints:
+    """Every node that passes the profile's filters now, with no sampling and no extenders."""
+    nodes = profile.handle.nodes
+    nodes.snapshot()
+    rows, cycle = nodes.order.rows, Cycle(pod, profile, 0)
+    try:
+        pre_filtered = run_pre_filters(cycle)
+    except AttemptError:
+        return rows[:0]
+    if pre_filtered.rejection:
+        return rows[:0]
+    if pre_filtered.names is not None:
+        rows = rows[np.isin(rows, [nodes.names.ids.get(name, -1) for name in pre_filtered.names])]
+    verdicts = run_filters(cycle, profile.handle.view(rows)) if len(rows) else None
+    return rows if verdicts is None else rows[verdicts == 0]
+
+
+def every_blocker(profile: Profile, pod: Pod) -> Iterator[Blocker]:
+    """Each filter's verdict on every node, where the scheduler stops at a node's first."""
+    handle = profile.handle
+    handle.nodes.snapshot()
+    rows, cycle = handle.nodes.order.rows, Cycle(pod, profile, 0)
+    if not len(rows):
+        return
+    cycle.nominations = nominations_for(cycle)
+    done = set()
+    for plugin, _ in profile.pre_filters:
+        try:
+            answer = plugin.pre_filter(cycle)
+        except PluginError as failure:
+            answer = error(str(failure))
+        if isinstance(answer, OnlyNodes):
+            continue
+        status, detail = answer if isinstance(answer, Detailed) else (answer, "")
+        if status.code is not Code.SUCCESS:
+            done.add(plugin.name)
+            if status.code is not Code.SKIP:
+                yield Blocker(plugin.name, status, rows, [], detail)
+    for stage in profile.filters:
+        if stage.name in done:
+            continue
+        verdicts = np.zeros(len(rows), np.int64)
+        verdicts[:] = run_filter(cycle, stage, with_nominations(cycle, handle.view(rows)))
+        if cycle.nominations:
+            verdicts = np.where(verdicts, verdicts, run_filter(cycle, stage, handle.view(rows)))
+        for number in filter(None, distinct(verdicts)):
+            status, rejected = handle.verdicts[number].status, rows[verdicts == number]
+            facts = (
+                [] if status.code is Code.ERROR else explain(cycle, stage, handle.view(rejected))
+            )
+            yield Blocker(stage.name, status, rejected, facts)

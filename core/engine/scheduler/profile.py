@@ -1,0 +1,161 @@
+"""A profile: its plugins at each extension point, and the events that they listen for."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from core.engine.scenario.config import ProfileConfig, SchedulerConfig
+from core.engine.scheduler import events
+from core.engine.scheduler.cache import Answer, Compute, Shelf
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import Cycle
+from core.engine.scheduler.events import Action, ClusterEvent
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import Plugin, PluginError, PluginFactory, Registration
+from core.engine.trace.records import Listener, PluginStats, ProfileInfo
+
+EXTENDER = "Extender"  # the rejector that stands for all extenders
+_POINTS_THAT_REJECT = ("PreEnqueue", "PreFilter", "Filter", "Reserve", "Permit")
+_UNHEARD_BY_DEFAULT = ("ResourceSlice", "VolumeAttachment")
+_EVERYTHING = [
+    Registration(resource, Action.All)
+    for resource in (events.POD, events.NODE, *events.RESOURCES.values())
+    if not resource.endswith(_UNHEARD_BY_DEFAULT)
+]
+_IMPLICIT_TAINT = Registration(events.NODE, Action.UpdateNodeTaint)
+
+
+@dataclass(slots=True)
+class Stage:
+    """One plugin's Filter or Score, behind the equivalence cache."""
+
+    plugin: Plugin
+    name: str
+    stats: PluginStats
+    compute: Compute
+    signature: Callable[[Cycle], Hashable | None] | None
+    shelf: Shelf
+    weight: int = 1
+
+    def answer(self, cycle: Cycle, view: NodeView) -> Answer:
+        signature = self.signature(cycle) if self.signature else None
+        if signature is None:
+            return self.compute(cycle, view)
+        return self.shelf.answer(signature, cycle, view)
+
+
+class Profile:
+    def __init__(
+        self,
+        handle: Handle,
+        scheduler: SchedulerConfig,
+        config: ProfileConfig,
+        factories: Mapping[str, PluginFactory],
+        order: dict[str, list[str]],
+        weights: dict[str, int],
+    ) -> None:
+        self.handle = handle
+        self.name = config.scheduler_name
+        self._given_args = config.given_args
+        own_percentage = config.percentage_of_nodes_to_score
+        self.percentage = (
+            scheduler.percentage_of_nodes_to_score if own_percentage is None else own_percentage
+        )
+        self.order, self.weights = order, weights
+        in_use = dict.fromkeys(name for names in self.order.values() for name in names)
+        self.plugins = {name: factories[name](handle, config.args.get(name)) for name in in_use}
+        self.at = {
+            point: [self.plugins[name] for name in names] for point, names in self.order.items()
+        }
+        self.pre_enqueue = self._overriding("PreEnqueue", "pre_enqueue")
+        self.pre_filters = [(p, handle.cache.stats_of(p.name)) for p in self.at["PreFilter"]]
+        self.pre_scores = [
+            (plugin, handle.cache.stats_of(plugin.name))
+            for plugin in self._overriding("PreScore", "pre_score")
+        ]
+        self.filters = [self._filter_stage(plugin) for plugin in self.at["Filter"]]
+        self.scores = [self._score_stage(plugin) for plugin in self.at["Score"]]
+        self.registrations = self._collect_registrations()
+        self.listening = cache(self._listening)
+        self.filters_without = cache(self._filters_without)
+
+    def describe(self) -> ProfileInfo:
+        listeners = [
+            Listener(name, r.resource, int(r.actions), bool(r.hint), r is _IMPLICIT_TAINT)
+            for name, registrations in self.registrations.items()
+            for r in registrations
+        ]
+        return ProfileInfo(
+            self.name, self.order, self.weights, listeners, self.percentage, self._given_args
+        )
+
+    def _listening(self, event: ClusterEvent) -> dict[str, list[Registration]]:
+        """By plugin, the registrations that hear the event."""
+        heard = {
+            name: [r for r in each if events.matches(r.resource, r.actions, *event[:2])]
+            for name, each in self.registrations.items()
+        }
+        return {name: registrations for name, registrations in heard.items() if registrations}
+
+    def _filters_without(self, skipped: tuple[str, ...]) -> list[Stage]:
+        return [stage for stage in self.filters if stage.name not in skipped]
+
+    def _overriding(self, point: str, method: str) -> list[Plugin]:
+        inherited = getattr(Plugin, method)
+        return [p for p in self.at[point] if getattr(type(p), method) is not inherited]
+
+    def _filter_stage(self, plugin: Plugin) -> Stage:
+        if plugin.without_pre_filter and plugin.name not in self.order["PreFilter"]:
+            return self._stage(plugin, _failing(plugin.without_pre_filter), None)
+        return self._stage(plugin, plugin.filter, plugin.filter_signature)
+
+    def _score_stage(self, plugin: Plugin) -> Stage:
+        if plugin.without_pre_score and plugin.name not in self.order["PreScore"]:
+            return self._stage(plugin, _failing(plugin.without_pre_score), None)
+        return self._stage(plugin, plugin.score, plugin.score_signature)
+
+    def _stage(
+        self, plugin: Plugin, compute: Compute, signature: Callable[[Cycle], Any] | None
+    ) -> Stage:
+        results, name = self.handle.cache, plugin.name
+        shelf = results.shelf(name, compute, plugin.reads_pods)
+        signature = signature if results.enabled else None
+        weight = self.weights.get(name, 1)
+        return Stage(plugin, name, results.stats_of(name), compute, signature, shelf, weight)
+
+    def _collect_registrations(self) -> dict[str, list[Registration]]:
+        may_reject = {name for point in _POINTS_THAT_REJECT for name in self.order[point]}
+        collected = {
+            name: _with_defaults(plugin.events())
+            for name, plugin in self.plugins.items()
+            if name in may_reject
+        }
+        if self.handle.extenders:
+            collected[EXTENDER] = _EVERYTHING
+        if self.handle.spec.features.queueing_hints:
+            return collected
+        return {
+            name: [each._replace(hint=None) if each.hint else each for each in registrations]
+            for name, registrations in collected.items()
+        }
+
+
+def _with_defaults(declared: Sequence[Registration] | None) -> list[Registration]:
+    if declared is None:
+        return _EVERYTHING
+    on_nodes = 0
+    for registration in declared:
+        if registration.resource == events.NODE:
+            on_nodes |= registration.actions
+    # A new node usually becomes usable only when its start-up taints go, so upstream adds this.
+    if on_nodes & Action.Add and not on_nodes & Action.UpdateNodeTaint:
+        return [*declared, _IMPLICIT_TAINT]
+    return list(declared)
+
+
+def _failing(message: str) -> Compute:
+    def fail(cycle: Cycle, view: NodeView) -> Answer:
+        raise PluginError(message)
+
+    return fail

@@ -1,0 +1,53 @@
+"""Building a configuration's profiles from the built-in plugins and the added ones."""
+
+from core.engine.errors import InputError
+from core.engine.scenario.config import ProfileConfig, SchedulerConfig
+from core.engine.scenario.plugin_order import resolve_plugins
+from core.engine.scheduler.extenders.build import build_extenders
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.options import RunOptions
+from core.engine.scheduler.plugin import PluginFactory
+from core.engine.scheduler.plugins.registry import BUILT_IN
+from core.engine.scheduler.plugins.scripted import scripted_factories
+from core.engine.scheduler.profile import EXTENDER, Profile
+from core.engine.trace.records import Configured
+
+
+def build_profiles(
+    handle: Handle, config: SchedulerConfig, options: RunOptions
+) -> dict[str, Profile]:
+    factories: dict[str, PluginFactory] = dict(BUILT_IN)
+    joining: list[PluginFactory] = [*scripted_factories(handle.spec.plugins), *options.plugins]
+    for factory in joining:
+        if factory.name in factories or factory.name == EXTENDER:
+            raise InputError("another plugin has this name", subject=f"plugin {factory.name}")
+        factories[factory.name] = factory
+    if unknown := set().union(*map(_enabled, config.profiles)) - factories.keys():
+        # Looking through installed packages would slow the start of every other run.
+        from core.engine.sdk.loading import installed_plugins
+
+        factories |= {factory.name: factory for factory in installed_plugins(unknown)}
+    handle.extenders = build_extenders(handle, config, options.extender_policy)
+    points = {name: factory.points for name, factory in factories.items()}
+    profiles = {}
+    for each in config.profiles:
+        order, weights = resolve_plugins(each, points, [factory.name for factory in joining])
+        for name in weights.keys() - _enabled(each):
+            weights[name] = getattr(factories[name], "weight", weights[name])
+        profiles[each.scheduler_name] = Profile(handle, config, each, factories, order, weights)
+    return profiles
+
+
+def built_in_profiles(
+    handle: Handle, config: SchedulerConfig, recorded: Configured
+) -> dict[str, Profile]:
+    """The profiles that a run recorded, without its extenders and added plugins."""
+    profiles = {}
+    for each, info in zip(config.profiles, recorded.profiles, strict=True):
+        order = {at: [n for n in names if n in BUILT_IN] for at, names in info.plugins.items()}
+        profiles[each.scheduler_name] = Profile(handle, config, each, BUILT_IN, order, info.weights)
+    return profiles
+
+
+def _enabled(profile: ProfileConfig) -> set[str]:
+    return {entry.name for each in profile.plugins.by_key().values() for entry in each.enabled}

@@ -1,0 +1,74 @@
+"""Asking a pod's rejectors whether an event is worth a retry."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from core.engine.kube.meta import Resource
+from core.engine.scheduler.events import ClusterEvent
+from core.engine.scheduler.plugin import PluginError
+from core.engine.scheduler.queue.entry import QueuedPod
+from core.engine.trace.records import HintAnswer
+
+
+class Occurrence(NamedTuple):
+    """An event with its objects. A wildcard event with a `new` object is for that pod alone."""
+
+    event: ClusterEvent
+    old: Resource | None = None
+    new: Resource | None = None
+    version: int = 0  # the seq of the ObjectVersion behind it
+    note: str = ""
+
+    @property
+    def subject(self) -> Resource | None:
+        return self.new or self.old
+
+
+class Decision(IntEnum):
+    SKIP = 0
+    AFTER_BACKOFF = 1
+    IMMEDIATELY = 2
+
+
+def ask(entry: QueuedPod, plugin: str, occurrence: Occurrence) -> HintAnswer:
+    answer = HintAnswer(plugin, "NotListening", "it does not listen for this event")
+    for registration in entry.profile.listening(occurrence.event).get(plugin, ()):
+        if registration.hint is None:
+            why = "it has no hint for this event, so every one requeues"
+            if not entry.profile.handle.spec.features.queueing_hints:
+                why = "queueing hints are off, so every event that it listens for requeues"
+            return HintAnswer(plugin, "Queue", why)
+        try:
+            hint = registration.hint(entry.pod, occurrence.old, occurrence.new)
+        except PluginError as failure:
+            return HintAnswer(plugin, "Error", f"the hint failed, which counts as Queue: {failure}")
+        answer = HintAnswer(plugin, "Queue" if hint.queue else "QueueSkip", hint.why)
+        if hint.queue:
+            break
+    return answer
+
+
+def requeues(answer: HintAnswer) -> bool:
+    return answer.answer in ("Queue", "Error")
+
+
+def decide(entry: QueuedPod, answers: Sequence[HintAnswer]) -> Decision:
+    in_favour = [answer.plugin for answer in answers if requeues(answer)]
+    if any(plugin in entry.pending_plugins for plugin in in_favour):
+        return Decision.IMMEDIATELY
+    return Decision.AFTER_BACKOFF if in_favour else Decision.SKIP
+
+
+def judge(entry: QueuedPod, occurrence: Occurrence) -> tuple[Decision, tuple[HintAnswer, ...]]:
+    if occurrence.event.is_wildcard:
+        named = occurrence.new
+        for_another = named is not None and named.metadata.uid != entry.pod.metadata.uid
+        return Decision.SKIP if for_another else Decision.AFTER_BACKOFF, ()
+    answers = tuple(ask(entry, plugin, occurrence) for plugin in entry.rejectors)
+    return decide(entry, answers), answers
+
+
+def passes_gate(entry: QueuedPod, event: ClusterEvent) -> bool:
+    """A gated pod hears only what its gating plugin listens for."""
+    return not entry.gate or entry.gate in entry.profile.listening(event)

@@ -1,0 +1,191 @@
+"""The active queue, the backoff queue and the pool, and the moves between them."""
+
+import itertools
+from collections.abc import Callable
+from typing import Any
+
+from core.engine.clock import SECOND_MS, Phase
+from core.engine.kube.pod import Pod
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.plugin import PluginError
+from core.engine.scheduler.profile import Profile
+from core.engine.scheduler.queue.entry import BackoffPolicy, QueuedPod
+from core.engine.scheduler.queue.heap import PodHeap
+from core.engine.scheduler.queue.hints import Decision
+from core.engine.scheduler.queue.pool import Pool
+from core.engine.scheduler.whereabouts import Whereabouts
+from core.engine.trace.places import QUEUED, Place
+from core.engine.trace.records import Transition
+from core.engine.trace.status import Code, error
+
+FLUSH_PERIOD_MS = 30 * SECOND_MS
+LONGEST_STAY_MS = 300 * SECOND_MS
+# A real scheduler would spin on such a pod while its clock ran on. Ours would stand still.
+MOST_QUICK_FAILURES = 20
+
+
+class Queues:
+    def __init__(self, handle: Handle, whereabouts: Whereabouts) -> None:
+        self.entries: dict[str, QueuedPod] = {}  # by UID, those in flight too
+        self.pool = Pool()
+        self.backoff_policy = BackoffPolicy(SECOND_MS, 10 * SECOND_MS)
+        self._handle = handle
+        self._clock = handle.clock
+        self._whereabouts = whereabouts
+        self._pops_early = handle.spec.features.pop_from_backoff
+        self._active = PodHeap(_active_order)
+        self._backoff = PodHeap(lambda entry: (_free_at(entry), _active_order(entry)))
+        self._error_backoff = PodHeap(_free_at)
+        self._serials = itertools.count()
+        self._backoff_timers: set[int] = set()
+
+    def add(self, pod: Pod, profile: Profile, label: str) -> None:
+        number = self._handle.recorder.pod_numbers[pod.metadata.uid]
+        entry = QueuedPod(pod, number, profile, self._clock.now_ms, next(self._serials))
+        self.entries[pod.metadata.uid] = entry
+        self.move(entry, Decision.IMMEDIATELY, label)
+        if pod.status.nominated_node_name and entry.place is Place.ACTIVE:
+            self._handle.pods.nominate(pod, pod.status.nominated_node_name)
+
+    def forget(self, entry: QueuedPod) -> None:
+        self._take_out(entry)
+        if self.entries.get(entry.pod.metadata.uid) is entry:
+            del self.entries[entry.pod.metadata.uid]
+
+    def replace(self, entry: QueuedPod, pod: Pod) -> None:
+        """Give a queued pod its new version, without moving it."""
+        in_pool = entry in self.pool.groups_of
+        if in_pool:
+            self.pool.remove(entry)
+        entry.pod = pod
+        if in_pool:
+            self.pool.add(entry)
+        for heap in (self._active, self._backoff):
+            if entry in heap:
+                heap.push(entry)
+
+    def restart(self, profile_for: Callable[[Pod], Profile | None]) -> None:
+        """As after a restart with other profiles: every waiting pod is tried anew."""
+        waiting = [entry for entry in self.entries.values() if entry.place in QUEUED]
+        for entry in waiting:
+            self._take_out(entry)
+        self._active.clear()
+        self._backoff.clear()
+        for entry in sorted(waiting, key=lambda entry: entry.serial):
+            profile = profile_for(entry.pod)
+            if profile is None:
+                self.drop(entry, "NoProfile")
+                continue
+            entry.profile = profile
+            if entry.place is Place.ACTIVE:
+                self._active.push(entry)
+            else:
+                self.move(entry, Decision.IMMEDIATELY, "Reconfigured")
+
+    def drop(self, entry: QueuedPod, label: str) -> None:
+        """Give up on a pod that is still there."""
+        self.forget(entry)
+        self._handle.pods.nominate(entry.pod, "")
+        self._whereabouts.move(entry.number, Place.IGNORED, label)
+
+    def pop(self) -> QueuedPod | None:
+        entry, label = self._active.peek(), "Pop"
+        if entry is None:
+            entry, label = self._backoff.peek() if self._pops_early else None, "PopFromBackoffQ"
+            if entry is None:
+                return None
+        self._take_out(entry)
+        self._record(entry, Place.SCHEDULING, label)
+        entry.attempts += 1
+        entry.rejectors = entry.pending_plugins = ()
+        entry.gate = ""
+        return entry
+
+    def count_failure(self, entry: QueuedPod) -> None:
+        entry.queued_at_ms, entry.serial = self._clock.now_ms, next(self._serials)
+        entry.rejections += bool(entry.rejectors)
+        entry.consecutive_errors = 0 if entry.rejectors else entry.consecutive_errors + 1
+        entry.backoff = self.backoff_policy.after_failure(entry)
+
+    def move(self, entry: QueuedPod, decision: Decision, label: str) -> Transition:
+        self._take_out(entry)
+        if decision is Decision.SKIP:
+            return self._enter_pool(entry, Place.UNSCHEDULABLE, label)
+        spinning = entry.quick_failures >= MOST_QUICK_FAILURES
+        backs_off = (decision is Decision.AFTER_BACKOFF or spinning) and entry.is_backing_off(
+            self._clock.now_ms
+        )
+        # Without the early pop, PreEnqueue waits for the move on to the active queue.
+        if (self._pops_early or not backs_off) and (gated := self._gate(entry, label)):
+            return gated
+        if not backs_off:
+            self._active.push(entry)
+        else:
+            (self._backoff if entry.rejectors and not spinning else self._error_backoff).push(entry)
+            self._wake_at(_free_at(entry))
+        entry.woken = self._record(entry, Place.BACKOFF if backs_off else Place.ACTIVE, label)
+        return entry.woken
+
+    def _gate(self, entry: QueuedPod, label: str) -> Transition | None:
+        plugins = entry.profile.pre_enqueue
+        if entry.gate:
+            plugins = sorted(plugins, key=lambda plugin: plugin.name != entry.gate)
+        for plugin in plugins:
+            try:
+                status = plugin.pre_enqueue(entry.pod)
+            except PluginError as failure:
+                status = error("\n".join(filter(None, (str(failure), failure.detail))))
+            if status.code is not Code.SUCCESS:
+                entry.gate = plugin.name
+                entry.rejectors = tuple(sorted({*entry.rejectors, plugin.name}))
+                transition = self._enter_pool(entry, Place.GATED, label)
+                transition.gate, transition.message = plugin.name, status.message
+                return transition
+        entry.gate = ""
+        return None
+
+    def _enter_pool(self, entry: QueuedPod, place: Place, label: str) -> Transition:
+        transition = self._record(entry, place, label)
+        transition.groups = self.pool.add(entry)
+        if place is Place.UNSCHEDULABLE:
+            periods = (entry.queued_at_ms + LONGEST_STAY_MS) // FLUSH_PERIOD_MS + 1
+            transition.flush_at_ms = periods * FLUSH_PERIOD_MS
+        return transition
+
+    def _record(self, entry: QueuedPod, place: Place, label: str) -> Transition:
+        entry.place = place
+        transition = self._whereabouts.move(entry.number, place, label)
+        transition.rejectors, transition.backoff = entry.rejectors, entry.backoff
+        return transition
+
+    def _take_out(self, entry: QueuedPod) -> None:
+        if entry.place is Place.ACTIVE:
+            self._active.discard(entry)
+        elif entry.place is Place.BACKOFF:
+            self._backoff.discard(entry)
+            self._error_backoff.discard(entry)
+        elif entry in self.pool.groups_of:
+            self.pool.remove(entry)
+
+    def _wake_at(self, at_ms: int) -> None:
+        if at_ms not in self._backoff_timers:
+            self._backoff_timers.add(at_ms)
+            self._clock.call_at(at_ms, self._complete_backoffs, Phase.BACKOFF, background=True)
+
+    def _complete_backoffs(self) -> None:
+        now_ms = self._clock.now_ms
+        self._backoff_timers.discard(now_ms)
+        for heap in (self._backoff, self._error_backoff):
+            while (entry := heap.peek()) and not entry.is_backing_off(now_ms):
+                heap.discard(entry)
+                if self._pops_early or not self._gate(entry, "BackoffComplete"):
+                    self._active.push(entry)
+                    entry.woken = self._record(entry, Place.ACTIVE, "BackoffComplete")
+
+
+def _active_order(entry: QueuedPod) -> Any:
+    return entry.profile.at["QueueSort"][0].sort_key(entry.pod, entry.queued_at_ms)
+
+
+def _free_at(entry: QueuedPod) -> int:
+    return entry.backoff.free_at_ms if entry.backoff else 0

@@ -1,0 +1,109 @@
+"""Running the Score plugins and choosing the winner."""
+
+from time import perf_counter_ns
+
+import numpy as np
+
+from core.engine.hashing import stable_hash
+from core.engine.scheduler.cache import Answer
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import AttemptError, Cycle
+from core.engine.scheduler.extenders.chain import score_with_extenders
+from core.engine.scheduler.filtering import plugin_failure
+from core.engine.scheduler.plugin import MAX_SCORE, PluginError
+from core.engine.scheduler.plugins.registry import BUILT_IN
+from core.engine.scheduler.profile import Stage
+from core.engine.trace.attempts import PluginScores, Scoring
+from core.engine.trace.status import SKIP, SUCCESS, Code, error
+from core.engine.trace.vocabulary import Ints
+
+
+def score_nodes(cycle: Cycle, view: NodeView) -> Scoring:
+    profile = cycle.profile
+    skipped = _run_pre_scores(cycle, view)
+    scores = []
+    started = perf_counter_ns()
+    for stage in profile.scores:
+        if stage.name not in skipped:
+            scores.append(_score(cycle, stage, view))
+            ended = perf_counter_ns()
+            stage.stats.time_ns += ended - started
+            started = ended
+    if profile.handle.extenders:
+        scores += score_with_extenders(cycle, view)
+    everywhere = 0 if profile.scores or profile.handle.extenders else 1
+    varying: Ints | None = None
+    for each in scores:
+        value = each.raw if each.normalized is None else each.normalized
+        if each.weight != 1:
+            value = value * each.weight
+        if isinstance(value, int):
+            everywhere += value
+        else:
+            varying = value if varying is None else varying + value
+    totals = np.full(len(view), everywhere) if varying is None else varying + everywhere
+    return Scoring(view.rows, scores, totals)
+
+
+def choose_node(cycle: Cycle, scoring: Scoring) -> int:
+    totals = scoring.totals
+    best = (totals == totals[totals.argmax()]).nonzero()[0]
+    seed = cycle.profile.handle.spec.seed
+    choice = stable_hash(seed, "tie", cycle.pod.key, cycle.attempt) % len(best)
+    return int(scoring.nodes[best[choice]])
+
+
+def _run_pre_scores(cycle: Cycle, view: NodeView) -> list[str]:
+    skipped = []
+    started = perf_counter_ns()
+    for plugin, stats in cycle.profile.pre_scores:
+        detail = ""
+        try:
+            status = plugin.pre_score(cycle, view)
+        except PluginError as failure:
+            status, detail = error(str(failure)), failure.detail
+        ended = perf_counter_ns()
+        stats.time_ns += ended - started
+        started = ended
+        if status is SKIP or status.code is Code.SKIP:
+            skipped.append(plugin.name)
+        elif status is not SUCCESS and status.code is not Code.SUCCESS:
+            cycle.record("PreScore", plugin.name, status, detail)
+            raise AttemptError(plugin_failure("PreScore", plugin.name, status))
+    return skipped
+
+
+def _score(cycle: Cycle, stage: Stage, view: NodeView) -> PluginScores:
+    built_in = stage.name in BUILT_IN
+    point, doing = "Score", "running Score plugins"
+    try:
+        raw = stage.answer(cycle, view)
+        if not (built_in and stage.plugin.reads_pods):
+            raw = _collapsed(raw)
+        point, doing = "NormalizeScore", "running Normalize on Score plugins"
+        normalized = stage.plugin.normalize_score(cycle, view, raw)
+    except PluginError as failure:
+        cycle.record(point, stage.name, error(str(failure)), failure.detail)
+        raise AttemptError(f'{doing}: plugin "{stage.name}" failed with: {failure}') from None
+    if not built_in:
+        _check_range(cycle, stage.name, raw if normalized is None else normalized)
+    return PluginScores(stage.name, stage.weight, raw, normalized)
+
+
+def _collapsed(scores: Answer) -> Answer:
+    """One number for equal scores, so that cached and fresh ones are recorded alike."""
+    if isinstance(scores, int) or np.count_nonzero(scores != scores[0]):
+        return scores
+    return int(scores[0])
+
+
+def _check_range(cycle: Cycle, plugin: str, scores: Answer) -> None:
+    values = np.atleast_1d(scores)
+    invalid = values[(values < 0) | (values > MAX_SCORE)]
+    if len(invalid):
+        problem = (
+            f'plugin "{plugin}" returns an invalid score {invalid[0]}, '
+            "it should in the range of [0, 100] after normalizing"
+        )
+        cycle.record("Score", plugin, error(problem))
+        raise AttemptError(f"applying score defaultWeights on Score plugins: {problem}")

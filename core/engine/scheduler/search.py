@@ -1,0 +1,197 @@
+"""Finding the feasible nodes: the nominated one first, else a sample from a rotating start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from core.engine.scheduler.cluster.view import NodeView
+from core.engine.scheduler.cycle import AttemptError, Cycle
+from core.engine.scheduler.extenders.chain import filter_with_extenders
+from core.engine.scheduler.filtering import PreFiltered, gather_facts, run_filters, run_pre_filters
+from core.engine.scheduler.plugin import Diagnosis
+from core.engine.scheduler.profile import EXTENDER
+from core.engine.scheduler.verdicts import distinct, unavailable_message
+from core.engine.trace.attempts import Filtering
+from core.engine.trace.status import REJECTIONS, unresolvable
+from core.engine.trace.vocabulary import Ints
+
+_ALWAYS_ENOUGH = 100
+_NO_ROWS: Ints = np.zeros(0, np.int64)
+
+
+@dataclass(slots=True)
+class Found:
+    """What a search has learned. It is filled in place, so that an Error keeps the evidence."""
+
+    pre_filtered: PreFiltered
+    feasible: NodeView
+    rows: Ints  # evaluated, in order
+    verdicts: Ints | None = None
+    took_nominated_node: bool = False
+    dropped_by_extender: bool = False
+
+
+class Search:
+    """One per scheduler: all profiles share the rotating start."""
+
+    def __init__(self) -> None:
+        self._start = 0
+        self.found: Found | None = None  # by the latest run
+
+    def run(self, cycle: Cycle) -> Found:
+        self.found = None
+        pre_filtered = run_pre_filters(cycle)
+        found = self.found = Found(pre_filtered, cycle.profile.handle.view(_NO_ROWS), _NO_ROWS)
+        if pre_filtered.rejection:
+            return found
+        nominated = _try_nominated_node(cycle, found) if cycle.pod.status.nominated_node_name else 0
+        if found.took_nominated_node:
+            return found
+        self._sample(cycle, found, nominated)
+        if cycle.profile.handle.extenders:
+            _ask_extenders(cycle, found)
+        return found
+
+    def _sample(self, cycle: Cycle, found: Found, nominated_verdict: int) -> None:
+        nodes = cycle.profile.handle.nodes
+        twice = nodes.order.twice
+        if (names := found.pre_filtered.names) is not None:
+            named = np.zeros(nodes.capacity, np.bool_)
+            named[[row for row in map(nodes.find, names) if row is not None]] = True
+            twice = twice[named[twice]]
+        if count := len(twice) // 2:
+            start = self._start % count
+            _filter_until_enough(cycle, found, twice[start : start + count])
+        if nominated_verdict:
+            row = nodes.row_of(cycle.pod.status.nominated_node_name)
+            if row not in found.rows:
+                earlier = np.zeros_like(found.rows) if found.verdicts is None else found.verdicts
+                found.rows = np.append(found.rows, row)
+                found.verdicts = np.append(earlier, nominated_verdict)
+        self._start = (self._start + len(found.rows)) % len(nodes.order.rows)
+
+
+def nodes_to_find(cycle: Cycle, count: int) -> int:
+    profile = cycle.profile
+    if not profile.scores and not any(e.filters or e.prioritizes for e in profile.handle.extenders):
+        return 1
+    if count < _ALWAYS_ENOUGH:
+        return count
+    percentage = profile.percentage or max(5, 50 - count // 125)
+    return max(_ALWAYS_ENOUGH, count * percentage // 100)
+
+
+def record_of(cycle: Cycle, found: Found) -> Filtering:
+    book = cycle.profile.handle.verdicts
+    others = _verdict_of_others(cycle, found)
+    if others:
+        others = int(book.for_trace(np.array([others]), [others])[0])
+    if found.verdicts is None:
+        return Filtering(found.rows, None, (), others)
+    present = distinct(found.verdicts)
+    facts = gather_facts(cycle, found.rows, found.verdicts, present)
+    return Filtering(found.rows, book.for_trace(found.verdicts, present), facts, others)
+
+
+def diagnose(cycle: Cycle, found: Found) -> Diagnosis:
+    """Every node's verdict, for a search that found none."""
+    handle = cycle.profile.handle
+    verdicts = np.full(handle.nodes.capacity, _verdict_of_others(cycle, found), np.int64)
+    if found.verdicts is not None:
+        verdicts[found.rows] = found.verdicts
+    return Diagnosis(handle.nodes.order.rows, verdicts[handle.nodes.order.rows])
+
+
+def rejectors(cycle: Cycle, found: Found) -> list[tuple[str, int]]:
+    """The plugins that rejected some node, each with a verdict that it gave."""
+    profile = cycle.profile
+    book = profile.handle.verdicts
+    numbers = [] if found.verdicts is None else distinct(found.verdicts)
+    if rejection := found.pre_filtered.rejection:
+        numbers = [book.id_of(rejection)]
+    pairs = [(book[n].plugin, n) for n in numbers if book[n].plugin in profile.plugins]
+    pairs += [(plugin, 0) for plugin in found.pre_filtered.narrowed_by]
+    return [*pairs, (EXTENDER, 0)] if found.dropped_by_extender else pairs
+
+
+def failure_message(cycle: Cycle, found: Found, diagnosis: Diagnosis, suffix: str) -> str:
+    rejection = found.pre_filtered.rejection
+    book = cycle.profile.handle.verdicts
+    reasons = rejection.status.message if rejection else book.reasons(diagnosis.verdicts)
+    return unavailable_message(len(diagnosis.rows), reasons, suffix)
+
+
+def _verdict_of_others(cycle: Cycle, found: Found) -> int:
+    book, pre_filtered = cycle.profile.handle.verdicts, found.pre_filtered
+    if pre_filtered.rejection:
+        return book.id_of(pre_filtered.rejection)
+    if not pre_filtered.narrowed_by:
+        return 0
+    reason = f"node(s) didn't satisfy plugin(s) [{' '.join(pre_filtered.narrowed_by)}]"
+    return book.number(pre_filtered.narrowed_by[0], unresolvable(reason))
+
+
+def _filter_until_enough(cycle: Cycle, found: Found, candidates: Ints) -> None:
+    """The search ends on meeting one feasible node more than it wants, and discards that one."""
+    handle = cycle.profile.handle
+    wanted = nodes_to_find(cycle, len(candidates))
+    view = handle.view(candidates[: wanted + 1])
+    verdicts = run_filters(cycle, view)
+    if verdicts is None:
+        found.feasible = view.only(slice(wanted))
+        found.rows = found.feasible.rows
+        return
+    passed = len(verdicts) - int(np.count_nonzero(verdicts))
+    while passed <= wanted and (done := len(verdicts)) < len(candidates):
+        missing = wanted + 1 - passed
+        likely_enough = missing * done * 5 // (4 * passed) + 32 if passed else len(candidates)
+        view = handle.view(candidates[done : done + likely_enough])
+        more = run_filters(cycle, view)
+        more = np.zeros(len(view), np.int64) if more is None else more
+        verdicts = np.concatenate((verdicts, more))
+        passed += len(more) - int(np.count_nonzero(more))
+    feasible = (verdicts == 0).nonzero()[0]
+    end = int(feasible[wanted]) if passed > wanted else len(verdicts)
+    found.rows = candidates[:end]
+    found.feasible = handle.view(candidates[feasible[:wanted]])
+    if end > len(found.feasible):
+        found.verdicts = verdicts[:end]
+        _raise_on_error(cycle, found.verdicts)
+
+
+def _raise_on_error(cycle: Cycle, verdicts: Ints) -> None:
+    book = cycle.profile.handle.verdicts
+    errors = [n for n in distinct(verdicts) if n and book[n].status.code not in REJECTIONS]
+    if errors:
+        plugin, status = book[int(verdicts[np.isin(verdicts, errors).argmax()])]
+        raise AttemptError(f'running "{plugin}" filter plugin: {status.message}')
+
+
+def _ask_extenders(cycle: Cycle, found: Found) -> None:
+    before = found.feasible
+    found.feasible, rejected = filter_with_extenders(cycle, before)
+    found.dropped_by_extender = len(found.feasible) != len(before)
+    if rejected:
+        earlier = [0] * len(found.rows) if found.verdicts is None else found.verdicts.tolist()
+        pairs = zip(found.rows.tolist(), earlier, strict=True)
+        found.verdicts = np.array([rejected.get(row, verdict) for row, verdict in pairs])
+
+
+def _try_nominated_node(cycle: Cycle, found: Found) -> int:
+    """Take the node if it fits, or return its rejection. Upstream only logs errors here."""
+    handle = cycle.profile.handle
+    row = handle.nodes.find(cycle.pod.status.nominated_node_name)
+    if row is None:
+        return 0
+    view = handle.view(np.array([row]))
+    verdicts = run_filters(cycle, view)
+    if verdicts is not None:
+        verdict = int(verdicts[0])
+        return verdict if handle.verdicts[verdict].status.code in REJECTIONS else 0
+    try:
+        feasible, rejected = filter_with_extenders(cycle, view)
+    except AttemptError:
+        return 0
+    if len(feasible):
+        found.feasible, found.rows, found.took_nominated_node = feasible, view.rows, True
+    return rejected.get(row, 0)

@@ -1,0 +1,61 @@
+"""Starting the controllers that a run needs, and giving each its turn."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from core.engine.kube.kinds import KINDS
+from core.engine.scheduler.host import Change
+from core.engine.simulation.controllers.base import Controller
+from core.engine.simulation.world import World
+
+
+class Trigger(NamedTuple):
+    """Starts `module:Class` at the first change of one of `kinds` for which `when` holds."""
+
+    controller: str
+    kinds: tuple[str, ...]
+    when: Callable[[World, Change], object] = lambda world, change: True
+
+
+# In the order of their turns.
+TRIGGERS: list[Trigger] = []
+
+
+class ControllerManager:
+    def __init__(self, world: World) -> None:
+        self._world = world
+        self._dormant = {kind: [t for t in TRIGGERS if kind in t.kinds] for kind in KINDS}
+        self._triggered: list[Trigger] = []
+        self._watching: dict[str, list[tuple[int, Controller]]] = {kind: [] for kind in KINDS}
+        self._due: dict[int, Controller] = {}  # by turn
+
+    def observe(self, change: Change) -> None:
+        for turn, controller in self._watching[change.kind]:
+            controller.observe(change)
+            self._due[turn] = controller
+        for trigger in self._dormant[change.kind]:
+            if trigger.when(self._world, change):
+                self._triggered.append(trigger)
+                for kind in trigger.kinds:
+                    self._dormant[kind] = [t for t in self._dormant[kind] if t is not trigger]
+
+    def sync_one(self) -> bool:
+        """Call this with no change undelivered. False when no controller has anything to do."""
+        while self._triggered:
+            self._start(self._triggered.pop(0))
+        if not self._due:
+            return False
+        self._due.pop(min(self._due)).sync()
+        return True
+
+    def _start(self, trigger: Trigger) -> None:
+        module, _, name = trigger.controller.partition(":")
+        make = getattr(import_module(f"{__package__}.{module}"), name)
+        turn = TRIGGERS.index(trigger)
+        controller = self._due[turn] = self._world.shared(make)
+        for kind in KINDS:
+            if kind in controller.watches:
+                self._watching[kind].append((turn, controller))
+                for obj in self._world.store.all(kind):
+                    controller.observe(Change(kind, None, obj, "input"))

@@ -1,0 +1,41 @@
+"""When a run without `until` has nothing more to show."""
+
+from core.engine.clock import SECOND_MS
+from core.engine.scheduler.queue.entry import QueuedPod
+from core.engine.scheduler.scheduler import Scheduler
+from core.engine.trace.places import Place
+
+# For pods that the flush never reaches: how long they keep failing before the run ends.
+_ERRORS_MS = 5 * 60 * SECOND_MS
+_OTHER_LOOPS_MS = 15 * 60 * SECOND_MS
+# A failed binding can change the cluster (by its evictions, say), so it could go on for ever.
+_MOST_LATE_FAILURES = 200
+
+
+def has_settled(scheduler: Scheduler, last_step_ms: int) -> bool:
+    """Asked when the scheduler is idle and only its own timers are left."""
+    quiet_ms = scheduler.handle.clock.now_ms - scheduler.last_change.at_ms
+    entries = scheduler.queues.entries.values()
+    restless = next((e for e in entries if not _has_settled(scheduler, e, quiet_ms)), None)
+    if restless is None:
+        return True
+    if scheduler.handle.clock.now_ms - last_step_ms < _OTHER_LOOPS_MS:
+        return False
+    looping = next((e for e in entries if e.late_failures >= _MOST_LATE_FAILURES), None)
+    if looping:
+        message = "It keeps failing after a node is chosen, so the run stops here. Set `until`."
+        scheduler.handle.recorder.notice(message, looping.pod.title)
+    return looping is not None
+
+
+def _has_settled(scheduler: Scheduler, entry: QueuedPod, quiet_ms: int) -> bool:
+    if entry.place is Place.GATED:
+        return True
+    if entry.failed_attempt_seq <= scheduler.last_change.seq:
+        return False
+    if entry.place is Place.UNSCHEDULABLE and entry.was_flushed:
+        waited = True
+    else:
+        erring = entry.place is Place.BACKOFF and entry.consecutive_errors
+        waited = quiet_ms >= (_ERRORS_MS if erring else _OTHER_LOOPS_MS)
+    return waited and not any(p.has_answers_left(entry.pod) for p in entry.profile.plugins.values())

@@ -1,0 +1,157 @@
+"""A run: the scenario's objects, steps and controllers around the scheduler, on one clock."""
+
+import gc
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import msgspec
+
+from core.engine.clock import Phase
+from core.engine.errors import InputError
+from core.engine.kube.kinds import KINDS
+from core.engine.scenario.model import Scenario
+from core.engine.scenario.steps import Step
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.host import Change
+from core.engine.scheduler.informer import Informer
+from core.engine.scheduler.options import RunOptions
+from core.engine.scheduler.scheduler import Scheduler
+from core.engine.simulation.controllers.manager import ControllerManager
+from core.engine.simulation.ending import has_settled
+from core.engine.simulation.journal import Journal
+from core.engine.simulation.steps.apply import apply_step
+from core.engine.simulation.world import World
+from core.engine.trace.places import PENDING, Place
+from core.engine.trace.records import AnyRecord, Outcome
+
+__all__ = ["RunOptions", "Simulation"]
+
+_BATCH_RECORDS = 2000
+_BATCH_SECONDS = 0.1
+
+
+class Simulation:
+    """Making one, and running it, may raise InputError."""
+
+    def __init__(self, scenario: Scenario, options: RunOptions | None = None) -> None:
+        options = options or RunOptions()
+        if options.seed is not None:
+            spec = msgspec.structs.replace(scenario.spec, seed=options.seed)
+            scenario = replace(scenario, spec=spec)
+        self.scenario = scenario
+        self.world = world = World(scenario)
+        self.clock, self.recorder, self.store = world.clock, world.recorder, world.store
+        handle = Handle(self.store, self.recorder, scenario.spec, options.cache)
+        self.scheduler = Scheduler(handle, scenario.config, options)
+        self.until_ms: int | None = scenario.spec.until
+        self._informer = Informer(self.scheduler)
+        self._journal = Journal(self.recorder)
+        self._controllers = ControllerManager(world)
+        self._branch_steps: deque[tuple[int, int, Step]] = deque()  # after which seq, which step
+        self._last_step_ms = 0
+        world.settle, world.reconfigure = self._settle, self._informer.reconfigure
+
+    def batches(self) -> Iterator[list[AnyRecord]]:
+        """Run to the end, handing over the trace as it grows."""
+        recorder, thresholds = self.recorder, gc.get_threshold()
+        # A run makes many lasting objects and next to no cycles; sweeping them is wasted work.
+        gc.set_threshold(200_000, 50, 100)
+        try:
+            due = time.monotonic() + _BATCH_SECONDS
+            while self.step():
+                if len(recorder.records) >= _BATCH_RECORDS or time.monotonic() >= due:
+                    yield recorder.take()
+                    due = time.monotonic() + _BATCH_SECONDS
+            yield recorder.take()
+        finally:
+            gc.set_threshold(*thresholds)
+
+    def step(self) -> bool:
+        """Do the next thing, with all that follows from it at once. False when the run is over."""
+        clock, branch = self.clock, self._branch_steps
+        due_ms = clock.next_due_ms()
+        if self._informer.is_syncing:
+            self._start()
+        elif branch and branch[0][0] <= self.recorder.last_seq:
+            self._apply(*branch.popleft()[1:])
+        elif due_ms == clock.now_ms:
+            clock.fire_next()
+        elif not self.scheduler.schedule_next():
+            if due_ms is not None and self._goes_on_to(due_ms):
+                clock.fire_next()
+            elif branch:
+                self._apply(*branch.popleft()[1:])
+            else:
+                return False
+        self._settle()
+        return True
+
+    def apply(self, step: Step) -> None:
+        """Apply a step now, whatever its `at`. A run that was over can go on afterwards."""
+        apply_step(self.world, step)
+        self._last_step_ms = self.clock.now_ms
+        self._settle()
+
+    def outcome(self) -> Outcome:
+        places = Counter(self.scheduler.whereabouts.places.values())
+        return Outcome(
+            last_seq=self.recorder.last_seq,
+            end_ms=self.clock.now_ms if self.until_ms is None else int(self.until_ms),
+            start_unix_s=self.clock.start_unix_s,
+            ended_by="settled" if self.until_ms is None else "until",
+            nodes=self.store.count("Node"),
+            pods=self.store.count("Pod"),
+            bound=places[Place.BOUND],
+            pending=sum(places[place] for place in PENDING),
+            attempts=self.scheduler.attempts,
+            plugins=self.scheduler.handle.cache.stats,
+        )
+
+    def _start(self) -> None:
+        for note in self.scenario.notes:
+            self.recorder.notice(note.message, note.subject, note.level)
+        for obj in self.scenario.objects:
+            self.store.add(obj, "input")
+        self._settle()
+        # The scheduler meets the settled cluster in name order, as it would after a restart.
+        for kind in KINDS:
+            for obj in sorted(self.store.all(kind), key=lambda obj: (obj.namespace, obj.name)):
+                self._informer.deliver(Change(kind, None, obj, "input", self.recorder.last_seq))
+        self._informer.is_syncing = False
+        steps = list(enumerate(self.scenario.spec.steps))
+        for index, step in steps:
+            if step.after_seq is None:
+                self.clock.call_at(int(step.at), partial(self._apply, index, step), Phase.STEP)
+        self._branch_steps.extend(
+            sorted((s.after_seq, index, s) for index, s in steps if s.after_seq is not None)
+        )
+
+    def _apply(self, index: int, step: Step) -> None:
+        try:
+            self.apply(step)
+        except InputError as error:
+            place = f"spec.steps[{index}].{step.action}"
+            subject = f"Scenario {self.scenario.name}"
+            raise error.within(origin=self.scenario.origin, subject=subject, field=place) from None
+
+    def _goes_on_to(self, due_ms: int) -> bool:
+        if self.until_ms is not None:
+            return due_ms <= self.until_ms
+        return bool(self.clock.foreground_timers) or not has_settled(
+            self.scheduler, self._last_step_ms
+        )
+
+    def _settle(self) -> None:
+        changes, controllers, informer = self.store.changes, self._controllers, self._informer
+        while True:
+            while changes:
+                change = changes.popleft()
+                self._journal.record(change)
+                if not informer.is_syncing:
+                    informer.deliver(change)
+                controllers.observe(change)
+            if not controllers.sync_one():
+                return

@@ -1,0 +1,166 @@
+"""The API server's objects. Each write queues a Change for the simulation to deliver."""
+
+from collections import deque
+from collections.abc import Iterable
+from functools import partial
+from typing import TypeVar, cast
+
+from core.engine.clock import SECOND_MS, Clock, Phase, Timer
+from core.engine.errors import InputError
+from core.engine.kube.admission import admit, admit_update
+from core.engine.kube.kinds import KINDS, parse
+from core.engine.kube.meta import Json, Resource, with_identity
+from core.engine.kube.patch import merge_patch
+from core.engine.kube.pod import Pod
+from core.engine.scheduler.host import Change
+
+R = TypeVar("R", bound=Resource)
+KUBELET = "kubelet"
+# Their controllers would lift these at once, or hold nothing that bears on scheduling.
+_PASSING_FINALIZERS = frozenset(
+    {
+        "batch.kubernetes.io/job-tracking",
+        "foregroundDeletion",
+        "kubernetes.io/pv-protection",
+        "kubernetes.io/pvc-protection",
+        "orphan",
+    }
+)
+
+
+class ObjectStore:
+    def __init__(self, clock: Clock) -> None:
+        self.changes: deque[Change] = deque()  # not yet delivered
+        self._clock = clock
+        self._objects: dict[str, dict[str, Resource]] = {kind: {} for kind in KINDS}
+        self._uids: set[str] = set()
+        self._removed: set[tuple[str, str]] = set()
+        self._grace_timers: dict[str, Timer] = {}  # by UID
+
+    def get(self, model: type[R], key: str) -> R | None:
+        return cast("R | None", self._objects[model.__name__].get(key))
+
+    def list(self, model: type[R]) -> Iterable[R]:
+        """A live view, in order of creation. Copy it before creating or deleting."""
+        return cast("Iterable[R]", self._objects[model.__name__].values())
+
+    def find(self, kind: str, key: str) -> Resource | None:
+        return self._objects[kind].get(key)
+
+    def all(self, kind: str) -> Iterable[Resource]:
+        return self._objects[kind].values()
+
+    def count(self, kind: str) -> int:
+        return len(self._objects[kind])
+
+    def once_held(self, kind: str, key: str) -> bool:
+        return (kind, key) in self._removed
+
+    def admitted(self, document: Json) -> Resource:
+        """A new object after defaults and admission, which `add` can store any number of times."""
+        return parse(admit(document, self.all))
+
+    def create(self, document: Json, actor: str) -> Resource:
+        return self.add(self.admitted(document), actor)
+
+    def add(self, obj: R, actor: str, name: str = "") -> R:
+        """Store an admitted object, perhaps under another name, and give it a UID if need be."""
+        uid = obj.metadata.uid
+        serial = len(self._uids)
+        while not uid or uid in self._uids:
+            uid, serial = f"00000000-0000-4000-8000-{serial:012x}", serial + 1
+        if name or uid != obj.metadata.uid:
+            obj = with_identity(obj, name or obj.metadata.name, uid)
+        objects, key = self._objects[obj.kind], obj.key
+        if key in objects:
+            state = "is still terminating" if objects[key].metadata.deletion_timestamp else "exists"
+            problem = f"a {obj.kind} of this name {state} at that time"
+            raise InputError(problem, subject=obj.title, field="metadata.name", value=obj.name)
+        self._uids.add(uid)
+        objects[key] = obj
+        self.changes.append(Change(obj.kind, None, obj, actor))
+        if isinstance(obj, Pod) and obj.node_name and obj.is_terminating:
+            self._end_grace_at(obj, self._clock.virtual_ms(obj.metadata.deletion_timestamp))
+        return obj
+
+    def update(self, obj: Resource, actor: str) -> None:
+        """Replace an object by its next version."""
+        objects, key = self._objects[obj.kind], obj.key
+        old, objects[key] = objects[key], obj
+        self.changes.append(Change(obj.kind, old, obj, actor))
+        if old.metadata.finalizers and obj.metadata.deletion_timestamp:
+            self._remove_if_free(obj, actor)
+
+    def patch(self, obj: R, merge: Json, actor: str) -> R:
+        """Merge into the latest version of `obj`. A patch that changes nothing is no write."""
+        latest = cast(R, self._objects[obj.kind][obj.key])
+        merged = merge_patch(latest.raw, merge)
+        if merged == latest.raw:
+            return latest
+        if _identity(merged) != _identity(latest.raw):
+            problem = "a patch cannot change an object's kind, namespace, name or UID"
+            raise InputError(problem, subject=obj.title, field="metadata")
+        patched = cast(R, parse(admit_update(merged) if merge.keys() - {"status"} else merged))
+        if patched.raw == latest.raw:
+            return latest
+        self.update(patched, actor)
+        return patched
+
+    def delete(self, obj: Resource, actor: str, grace_s: int | None = None) -> None:
+        """A running pod stays for its grace period, and any object until its finalizers go."""
+        latest = self._objects[obj.kind].get(obj.key)
+        if latest is None or latest.metadata.uid != obj.metadata.uid:
+            return
+        if not (isinstance(latest, Pod) and latest.node_name and not latest.is_finished):
+            grace_s = 0
+        elif grace_s is None:
+            if latest.is_terminating:
+                return
+            grace_s = latest.spec.termination_grace_period_seconds
+        due_ms = self._clock.now_ms + grace_s * SECOND_MS
+        running = self._grace_timers.get(latest.metadata.uid)
+        if running:
+            if running.at_ms <= due_ms:
+                return
+            self._clock.cancel(self._grace_timers.pop(latest.metadata.uid))
+        if grace_s > 0:
+            self._end_grace_at(latest, due_ms)
+        if grace_s > 0 or (_holding_finalizers(latest) and not latest.metadata.deletion_timestamp):
+            stamp = self._clock.timestamp(grace_s)
+            marks = {"deletionTimestamp": stamp, "deletionGracePeriodSeconds": grace_s}
+            self.update(parse(merge_patch(latest.raw, {"metadata": marks})), actor)
+        else:
+            self._remove_if_free(latest, actor)
+
+    def restore(self, kind: str, key: str, obj: Resource | None) -> Resource | None:
+        """Set or remove an object with no consequences, and return the one that was there."""
+        old = self._objects[kind].pop(key, None)
+        if obj:
+            self._objects[kind][key] = obj
+        return old
+
+    def _end_grace_at(self, pod: Resource, due_ms: int) -> None:
+        action = partial(self._end_grace, pod.key, pod.metadata.uid)
+        self._grace_timers[pod.metadata.uid] = self._clock.call_at(
+            due_ms, action, Phase.TERMINATION
+        )
+
+    def _end_grace(self, key: str, uid: str) -> None:
+        del self._grace_timers[uid]
+        self._remove_if_free(self._objects["Pod"][key], KUBELET)
+
+    def _remove_if_free(self, obj: Resource, actor: str) -> None:
+        if obj.metadata.uid not in self._grace_timers and not _holding_finalizers(obj):
+            del self._objects[obj.kind][obj.key]
+            self._removed.add((obj.kind, obj.key))
+            self.changes.append(Change(obj.kind, obj, None, actor))
+
+
+def _holding_finalizers(obj: Resource) -> bool:
+    return not _PASSING_FINALIZERS.issuperset(obj.metadata.finalizers)
+
+
+def _identity(document: Json) -> list[object]:
+    metadata = document.get("metadata")
+    names = metadata if isinstance(metadata, dict) else {}
+    return [document.get("kind"), *(names.get(field) for field in ("namespace", "name", "uid"))]

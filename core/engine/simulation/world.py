@@ -1,0 +1,31 @@
+"""What steps and controllers act on."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from core.engine.clock import Clock
+from core.engine.scenario.config import SchedulerConfig
+from core.engine.scenario.model import Scenario
+from core.engine.simulation.store import ObjectStore
+from core.engine.trace.recorder import Recorder
+
+T = TypeVar("T")
+
+
+class World:
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.clock = Clock(scenario.start_unix_s)
+        self.recorder = Recorder(self.clock)
+        self.store = ObjectStore(self.clock)
+        # The simulation supplies these two.
+        self.settle: Callable[[], None]  # delivers every change, and lets the controllers finish
+        self.reconfigure: Callable[[SchedulerConfig], None]
+        self._shared: dict[object, Any] = {}
+
+    def shared(self, make: Callable[["World"], T]) -> T:
+        """The one `make(world)` of this run."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        made: T = self._shared[make]
+        return made
