@@ -15,14 +15,10 @@ from core.engine.kube.defaults import with_defaults
 from core.engine.kube.limit_ranges import apply_limit_ranges
 from core.engine.kube.meta import Json, Labels, Resource
 from core.engine.kube.quantity import parse_quantity
-from core.engine.kube.validation import validate
+from core.engine.kube.validation import SYSTEM_PRIORITIES, validate
 
 Lookup = Callable[[str], Iterable[Resource]]
 
-SYSTEM_PRIORITIES = {
-    "system-cluster-critical": 2_000_000_000,
-    "system-node-critical": 2_000_001_000,
-}
 _DEFAULT_TOLERATIONS = [
     {"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 300}
     for key in ("node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable")

@@ -1,7 +1,9 @@
 """Plain documents into typed values, with errors that name the field and its value."""
 
 import re
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from types import UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
 
@@ -11,13 +13,37 @@ from core.engine.kube.quantity import Quantity, parse_quantity
 T = TypeVar("T")
 _PLACE = re.compile(r"(.*?)(?: - at (`key` in )?`\$(.*)`)?", re.DOTALL)
 _SEGMENT = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\[\.\.\.\]")
+_FIELD_FAULT = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
+_WRONG_TYPE = re.compile(r"Expected `([^`]*)`, got `([^`]*)`")
+_TYPE_WORDS = {
+    "str": "text",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a mapping",
+}
 
 
 def convert(document: object, into: type[T]) -> T:
     try:
         return msgspec.convert(document, into, dec_hook=_decode_custom)
     except msgspec.ValidationError as error:
-        raise _explain(document, str(error)) from None
+        raise _explain(document, into, str(error)) from None
+
+
+def closest(given: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
+    """The known word that `given` is most likely a misspelling of."""
+    import difflib  # costs start-up time, and only faulty input needs it
+
+    folded = {word.lower(): word for word in known}
+    close = difflib.get_close_matches(given[:100].lower(), folded, n=1, cutoff=cutoff)
+    return folded[close[0]] if close else None
+
+
+def suggestion(given: str, known: Iterable[str]) -> str:
+    close = closest(given, known)
+    return f' (did you mean "{close}"?)' if close else ""
 
 
 def _decode_custom(kind: Any, value: object) -> object:
@@ -25,40 +51,73 @@ def _decode_custom(kind: Any, value: object) -> object:
     return parse_quantity(value) if kind is Quantity else kind.parse(value)
 
 
-def _explain(document: object, message: str) -> InputError:
+def _explain(document: object, into: object, message: str) -> InputError:
     place = _PLACE.fullmatch(message)
     assert place is not None
-    problem = place[1][0].lower() + place[1][1:]
-    field = ""
+    problem, field = place[1], ""
     value: Any = document
+    kind: Any = into
     for segment in _SEGMENT.finditer(place[3] or ""):
-        key = int(segment[2]) if segment[2] else segment[1] or _offending_key(value, problem)
+        key: int | str
+        if segment[1]:
+            key, kind = segment[1], _field_types(kind).get(segment[1], Any)
+        else:
+            kind = _item_type(kind)
+            key = int(segment[2]) if segment[2] else _offending_key(value, kind)
         field += f"[{key}]" if segment[2] else f".{key}"
         value = value[key]
-    # The whole object is no help when one of its fields is missing or unknown.
-    shown = NO_VALUE if problem.startswith("object ") else value
-    return InputError(problem, field=field.removeprefix("."), value=shown)
+    if fault := _FIELD_FAULT.fullmatch(problem):
+        field, value = f"{field}.{fault[2]}", NO_VALUE
+        problem = "this field is required"
+        if fault[1] == "contains unknown":
+            known = _field_types(kind)
+            hint = suggestion(fault[2], known) or f" (known here: {', '.join(known)})"
+            problem = f'unknown field "{fault[2]}"{hint}'
+    elif wrong := _WRONG_TYPE.fullmatch(problem):
+        wanted = [_TYPE_WORDS[each] for each in wrong[1].split(" | ") if each in _TYPE_WORDS]
+        problem = f"expected {' or '.join(wanted) or wrong[1]}"
+        if wanted == ["text"] and wrong[2] in ("int", "float", "bool"):
+            problem += ", so put the value in quotes"
+    elif problem.startswith("Invalid enum value") and (choices := _choices(kind)):
+        problem = f"expected one of {', '.join(choices)}{suggestion(str(value), choices)}"
+    return InputError(problem[:1].lower() + problem[1:], field=field.removeprefix("."), value=value)
 
 
-def _offending_key(mapping: dict[str, Any], problem: str) -> str:
-    """msgspec hides map keys in its paths, so find the first entry that can be at fault."""
+def _options(kind: Any) -> list[Any]:
+    """The types that a union or an annotated type stands for."""
+    if get_origin(kind) is Annotated:
+        return _options(get_args(kind)[0])
+    if get_origin(kind) in (Union, UnionType):
+        return [option for each in get_args(kind) for option in _options(each)]
+    return [kind]
+
+
+def _field_types(kind: Any) -> dict[str, Any]:
+    return {
+        each.encode_name: each.type
+        for option in _options(kind)
+        if isinstance(option, type) and issubclass(option, msgspec.Struct)
+        for each in msgspec.structs.fields(option)
+    }
+
+
+def _item_type(kind: Any) -> Any:
+    for option in _options(kind):
+        if get_origin(option) in (dict, list, tuple):
+            return get_args(option)[get_origin(option) is dict]
+    return Any
+
+
+def _choices(kind: Any) -> list[str]:
+    literals = [option for option in _options(kind) if get_origin(option) is Literal]
+    return [str(each) for literal in literals for each in get_args(literal) if each != ""]
+
+
+def _offending_key(mapping: dict[str, Any], kind: Any) -> str:
+    """msgspec hides map keys in its paths, so find the first entry that is at fault."""
     for key, value in mapping.items():
-        if "quantity" in problem:
-            try:
-                parse_quantity(value)
-            except ValueError:
-                return key
-        elif f"got `{_JSON_TYPES.get(type(value))}`" in problem:
+        try:
+            msgspec.convert(value, kind, dec_hook=_decode_custom)
+        except msgspec.ValidationError:
             return key
     return next(iter(mapping))
-
-
-_JSON_TYPES = {
-    bool: "bool",
-    int: "int",
-    float: "float",
-    str: "str",
-    list: "array",
-    dict: "object",
-    type(None): "null",
-}

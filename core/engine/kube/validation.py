@@ -1,9 +1,235 @@
-"""What the API server refuses, in the fields that bear on scheduling."""
+"""What the API server refuses, in the fields that bear on scheduling.
 
+Deliberately lenient where the meaning is plain: a container may lack a name or an image, and an
+extended resource its limit. Labels and names that are merely unusual get a warning on reading.
+"""
+
+import re
+from functools import lru_cache
+
+from msgspec import field
+
+from core.engine.clock import unix_seconds
+from core.engine.errors import InputError
+from core.engine.kube import kinds, storage, workloads
 from core.engine.kube.convert import convert
-from core.engine.kube.kinds import KINDS
-from core.engine.kube.meta import Json
+from core.engine.kube.meta import Json, Labels, Model, Resource
+from core.engine.kube.names import LONGEST_NAME
+from core.engine.kube.node import Node, Toleration
+from core.engine.kube.pod import Pod, PodSpec
+from core.engine.kube.pod_validation import (
+    require,
+    require_between,
+    require_distinct,
+    require_not_negative,
+    validate_label_selector,
+    validate_node_selector,
+    validate_pod_spec,
+    validate_tolerations,
+)
+from core.engine.kube.policy import PodDisruptionBudget, PriorityClass
+from core.engine.kube.quantity import ResourceList
+from core.engine.kube.selectors import LabelSelector, compile_selector
+
+SYSTEM_PRIORITIES = {
+    "system-cluster-critical": 2_000_000_000,
+    "system-node-critical": 2_000_001_000,
+}
+_HIGHEST_USER_PRIORITY = 1_000_000_000
+_USABLE_NAME = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.]*")
+# A name from a cluster is taken as it is, unless it would break `namespace/name#n`.
+_USABLE_DUMPED_NAME = re.compile(r"[^/#\x00-\x1f]+")
+_SECONDS_TO_YEAR_9000 = 221_845_392_000
 
 
-def validate(document: Json) -> None:
-    convert(document, KINDS[document["kind"]].model)
+class _RangeItem(Model, kw_only=True):
+    type: str
+    min: ResourceList = {}
+    max: ResourceList = {}
+    default: ResourceList = {}
+    default_request: ResourceList = {}
+    max_limit_request_ratio: ResourceList = {}
+
+
+class _RangeSpec(Model, kw_only=True):
+    limits: tuple[_RangeItem, ...] = ()
+
+
+class _LimitRange(Model, kw_only=True):
+    spec: _RangeSpec = field(default_factory=_RangeSpec)
+
+
+class _Overhead(Model, kw_only=True):
+    pod_fixed: ResourceList = {}
+
+
+class _Scheduling(Model, kw_only=True):
+    node_selector: Labels = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class _RuntimeClass(Model, kw_only=True):
+    overhead: _Overhead = field(default_factory=_Overhead)
+    scheduling: _Scheduling = field(default_factory=_Scheduling)
+
+
+def validate(document: Json) -> Resource:
+    """The typed view of a valid document, as `kinds.parse` gives it. Raises InputError."""
+    obj = kinds.parse(document)
+    _identity(obj)
+    latest_timestamp(obj)
+    match obj:
+        case Pod():
+            _pod(obj)
+        case Node():
+            _node(obj)
+        case workloads.Workload():
+            _workload(obj)
+        case PodDisruptionBudget():
+            _budget(obj)
+        case PriorityClass():
+            _priority_class(obj)
+        case storage.PersistentVolume():
+            validate_node_selector(obj.affinity, "spec.nodeAffinity.required")
+        case storage.PersistentVolumeClaim():
+            validate_label_selector(obj.spec.selector, "spec.selector")
+        case Resource(kind="LimitRange"):
+            convert(document, _LimitRange)
+        case Resource(kind="RuntimeClass"):
+            typed = convert(document, _RuntimeClass)
+            written = document.get("overhead", {}).get("podFixed", {})
+            require_not_negative(typed.overhead.pod_fixed, written, "overhead.podFixed")
+            validate_tolerations(typed.scheduling.tolerations, "scheduling.tolerations")
+    return obj
+
+
+def validate_name(name: str, at: str, *, is_dumped: bool = False) -> None:
+    require(name, "must not be empty", at, name)
+    usable = _USABLE_DUMPED_NAME if is_dumped else _USABLE_NAME
+    if len(name) > LONGEST_NAME or not usable.fullmatch(name):
+        problem = f"a name is up to {LONGEST_NAME} lower-case letters, digits, '-' and '.'"
+        raise InputError(problem, field=at, value=name)
+
+
+def latest_timestamp(obj: Resource) -> int:
+    """The latest moment that the object mentions, in Unix seconds, or 0."""
+    stamps = [
+        ("metadata.creationTimestamp", obj.metadata.creation_timestamp),
+        ("metadata.deletionTimestamp", obj.metadata.deletion_timestamp),
+    ]
+    if isinstance(status := obj.raw.get("status"), dict):
+        stamps += [(f"status.{key}", status.get(key)) for key in ("startTime", "completionTime")]
+        if isinstance(conditions := status.get("conditions"), list):
+            stamps += [
+                (f"status.conditions[{index}].{key}", each[key])
+                for index, each in enumerate(conditions)
+                for key in ("lastTransitionTime", "lastHeartbeatTime")
+                if isinstance(each, dict) and key in each
+            ]
+    latest = 0
+    for place, stamp in stamps:
+        if stamp:
+            seconds = _seconds(stamp) if isinstance(stamp, str) else None
+            if seconds is None:
+                problem = "expected a time such as 2025-06-01T12:00:00Z"
+                raise InputError(problem, field=place, value=stamp)
+            latest = max(latest, seconds)
+    return latest
+
+
+@lru_cache(maxsize=4096)
+def _seconds(stamp: str) -> int | None:
+    try:
+        seconds = unix_seconds(stamp)
+    except (ValueError, OverflowError):
+        return None
+    return seconds if seconds < _SECONDS_TO_YEAR_9000 else None
+
+
+def _identity(obj: Resource) -> None:
+    is_dumped = bool(obj.metadata.uid)
+    validate_name(obj.name, "metadata.name", is_dumped=is_dumped)
+    if obj.namespace:
+        validate_name(obj.namespace, "metadata.namespace", is_dumped=is_dumped)
+
+
+def _pod(pod: Pod) -> None:
+    validate_pod_spec(pod.spec, pod.raw["spec"], "spec")
+    _ephemeral_claims(pod.spec, "spec")
+
+
+def _ephemeral_claims(spec: PodSpec, at: str) -> None:
+    for volume in spec.volumes:
+        if volume.ephemeral is not None:
+            place = f"{at}.volumes[{volume.name}].ephemeral.volumeClaimTemplate"
+            _claim_template(volume.ephemeral.get("volumeClaimTemplate", {}), place)
+
+
+def _claim_template(template: object, at: str) -> None:
+    try:
+        spec = convert(template, workloads.Template).spec
+        at += ".spec"
+        convert(spec, storage.ClaimSpec)
+    except InputError as error:
+        raise error.within(field=at) from None
+
+
+def _node(node: Node) -> None:
+    status = node.raw.get("status", {})
+    for key, amounts in (
+        ("capacity", node.status.capacity),
+        ("allocatable", node.status.allocatable),
+    ):
+        require_not_negative(amounts, status.get(key, {}), f"status.{key}")
+    for index, taint in enumerate(node.spec.taints):
+        require(taint.key, "must not be empty", f"spec.taints[{index}].key", "")
+    require_distinct(
+        (f"spec.taints[{index}]", f"{taint.key}:{taint.effect}")
+        for index, taint in enumerate(node.spec.taints)
+    )
+    for index, image in enumerate(node.status.images):
+        require_between(-1, 2**53, f"status.images[{index}].sizeBytes", image.size_bytes)
+
+
+def _workload(workload: workloads.Workload) -> None:
+    template, at = workload.spec.template, "spec.template.spec"
+    try:
+        spec = convert(template.spec, PodSpec)
+    except InputError as error:
+        raise error.within(field=at) from None
+    validate_pod_spec(spec, template.spec, at)
+    _ephemeral_claims(spec, at)
+    if isinstance(workload, workloads.StatefulSet):
+        for index, claim in enumerate(workload.raw["spec"].get("volumeClaimTemplates", ())):
+            _claim_template(claim, f"spec.volumeClaimTemplates[{index}]")
+    selector = getattr(workload.spec, "selector", None)
+    if selector is None:
+        return
+    if isinstance(selector, dict):
+        selector = LabelSelector(match_labels=selector)
+    validate_label_selector(selector, "spec.selector")
+    compiled, labels = compile_selector(selector), template.metadata.labels
+    require(compiled.requirements, "must not be empty", "spec.selector", {})
+    problem = f"must match the selector {compiled}"
+    require(compiled.matches(labels), problem, "spec.template.metadata.labels", labels)
+
+
+def _budget(budget: PodDisruptionBudget) -> None:
+    spec = budget.spec
+    validate_label_selector(spec.selector, "spec.selector")
+    is_one = spec.min_available is None or spec.max_unavailable is None
+    require(is_one, "cannot go with minAvailable", "spec.maxUnavailable", spec.max_unavailable)
+    for key, share in (
+        ("minAvailable", spec.min_available),
+        ("maxUnavailable", spec.max_unavailable),
+    ):
+        try:
+            workloads.check_share(key, share)
+        except ValueError:
+            problem = "must be a count or a percentage such as 25%"
+            raise InputError(problem, field=f"spec.{key}", value=share) from None
+
+
+def _priority_class(priority: PriorityClass) -> None:
+    if priority.value != SYSTEM_PRIORITIES.get(priority.name):
+        require_between(-(2**31), _HIGHEST_USER_PRIORITY, "value", priority.value)

@@ -1,39 +1,213 @@
-"""Documents into a validated Scenario."""
+"""The second half of loading: scrubbed documents into a validated Scenario."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import PurePath
+
+from msgspec.structs import replace
 
 from core.engine.errors import InputError
 from core.engine.kube import kinds
-from core.engine.kube.admission import admit, admit_update
+from core.engine.kube.admission import admit
 from core.engine.kube.convert import convert
-from core.engine.kube.meta import Resource
+from core.engine.kube.defaults import with_defaults
+from core.engine.kube.meta import Json, Resource
+from core.engine.kube.pod import Pod
+from core.engine.kube.validation import SYSTEM_PRIORITIES, latest_timestamp, validate
 from core.engine.scenario.config import read_config
-from core.engine.scenario.documents import CONFIGURATION, SCENARIO, Document, InputReport
+from core.engine.scenario.documents import (
+    CONFIGURATION,
+    SCENARIO,
+    SNAPSHOT,
+    Document,
+    InputNote,
+    InputReport,
+    Snapshot,
+)
+from core.engine.scenario.gaps import Gaps
+from core.engine.scenario.limits import Limits, collector_paused
 from core.engine.scenario.model import Scenario
 from core.engine.scenario.node_groups import NodeGroup, group_nodes
-from core.engine.scenario.spec import ScenarioSpec
+from core.engine.scenario.script import (
+    CheckedSteps,
+    ScenarioDocument,
+    lacking_namespaces,
+    namespace,
+    wanted_pods,
+)
+from core.engine.wording import listed
+
+_START_WITHOUT_TIMESTAMPS = 1_767_225_600  # 2026-01-01
 
 
 def build_scenario(documents: Sequence[Document], report: InputReport | None = None) -> Scenario:
-    script = next((each for each in documents if each.kind == SCENARIO), Document({}))
-    default = {"apiVersion": "kubescheduler.config.k8s.io/v1", "kind": CONFIGURATION}
-    config = next((each.body for each in documents if each.kind == CONFIGURATION), default)
-    spec = convert(script.body.get("spec", {}), ScenarioSpec)
-    made: dict[str, list[Resource]] = {kind: [] for kind in kinds.KINDS}
-    for kind in kinds.KINDS:
-        for document in documents:
-            if document.kind == kind:
-                try:
-                    made[kind].append(kinds.parse(admit(document.body, made.__getitem__)))
-                except InputError as error:
-                    raise error.within(origin=document.origin, subject=document.title) from None
-    for group in spec.node_groups:
-        made["Node"] += group_nodes(convert(group, NodeGroup))
-    used = {each.namespace for listed in made.values() for each in listed} | {"default"}
-    used |= {s.create["metadata"].get("namespace", "") for s in spec.steps if s.create}
-    for name in used - {"", *(each.name for each in made["Namespace"])}:
-        body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
-        made["Namespace"].append(kinds.parse(admit_update(body)))
-    objects = [o for each in made.values() for o in sorted(each, key=lambda o: o.key)]
-    name = script.body.get("metadata", {}).get("name", documents[0].file)
-    return Scenario(name, spec, read_config(config), objects, 1_800_000_000, script.origin)
+    """`documents` come from `read`, and are not changed. Raises InputError."""
+    limits = Limits.from_environment()
+    by_kind: dict[str, list[Document]] = {}
+    for document in documents:
+        by_kind.setdefault(document.kind, []).append(document)
+    script, given_config = (_only(by_kind.get(kind, [])) for kind in (SCENARIO, CONFIGURATION))
+    with collector_paused():
+        with _Inside(given_config):
+            config = read_config(given_config.body if given_config else {})
+        with _Inside(script):
+            typed = convert(script.body if script else {}, ScenarioDocument)
+            steps = CheckedSteps(typed.spec.steps, limits)
+            grouped = sum(group.count for group in typed.spec.node_groups)
+            if (room := limits.objects - len(documents) - steps.object_count - grouped) < 0:
+                raise limits.exceeded("objects")
+        cluster = _Cluster(limits, room)
+        cluster.add_all(by_kind)
+        start = max([cluster.latest, *map(latest_timestamp, steps.created)])
+        with _Inside(script):
+            cluster.add_groups(typed.spec.node_groups)
+        gaps = Gaps(cluster.by_kind, _snapshot(by_kind.get(SNAPSHOT, [])))
+        notes = [*cluster.notes, *gaps.notes(typed.spec, config, steps)]
+        for name in lacking_namespaces(cluster.all(), steps.created):
+            cluster.add_implied(namespace(name))
+        objects = list(cluster.in_order())
+    report = replace(report or InputReport(), missing=gaps.missing_kinds)
+    return Scenario(
+        name=typed.metadata.name or _file_title(script or next(iter(documents), None)),
+        spec=replace(typed.spec, steps=tuple(steps.steps)),
+        config=config,
+        objects=objects,
+        start_unix_s=start + 1 if start > 0 else _START_WITHOUT_TIMESTAMPS,
+        origin=(script or Document({})).origin,
+        notes=[*report.notes, *notes],
+        report=report,
+        unknown_claims=gaps.unknown_claims,
+        has_nodes=bool(cluster.by_kind["Node"]) or steps.adds_nodes,
+    )
+
+
+class _Inside:
+    """Says which document an InputError came from."""
+
+    def __init__(self, document: Document | None) -> None:
+        self._document = document
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, InputError) and self._document:
+            error.within(origin=self._document.origin, subject=self._document.title)
+
+
+def _only(documents: list[Document]) -> Document | None:
+    if len(documents) > 1:
+        first, second = documents[:2]
+        problem = f"only one {first.kind} is allowed, and there is one at {first.origin}"
+        raise InputError(problem, origin=second.origin, subject=second.title)
+    return documents[0] if documents else None
+
+
+def _snapshot(documents: list[Document]) -> Snapshot | None:
+    if not documents:
+        return None
+    with _Inside(documents[-1]):
+        return convert(documents[-1].body, Snapshot)
+
+
+def _file_title(document: Document | None) -> str:
+    return (PurePath(document.file).name.partition(".")[0] if document else "") or "scenario"
+
+
+class _Cluster:
+    """The objects of time zero, created in the order of `kinds.KINDS`."""
+
+    def __init__(self, limits: Limits, room: int) -> None:
+        self.by_kind: dict[str, dict[str, Resource]] = {kind: {} for kind in kinds.KINDS}
+        self.notes: list[InputNote] = []
+        self.latest = 0
+        self._limits, self._room = limits, room
+        self._sources: dict[tuple[str, str], Document] = {}
+
+    def add_all(self, documents: dict[str, list[Document]]) -> None:
+        written = []
+        for kind in kinds.KINDS:
+            for document in documents.get(kind, ()):
+                # Dumped pods come first: they tell of classes that the written ones may name.
+                if kind == "Pod" and not document.body["metadata"].get("uid"):
+                    written.append(document)
+                else:
+                    self._add(document)
+        self._infer_classes()
+        for document in written:
+            self._add(document)
+
+    def _add(self, document: Document) -> None:
+        with _Inside(document):
+            if document.body["metadata"].get("uid"):
+                obj = validate(document.body)
+                if obj.kind in ("Node", "Namespace"):
+                    obj = kinds.parse(with_defaults(obj.raw))
+            else:
+                obj = kinds.parse(admit(document.body, lambda kind: self.by_kind[kind].values()))
+                self._room -= wanted_pods(obj)
+                if self._room < 0:
+                    raise self._limits.exceeded("objects")
+            if earlier := self.by_kind[obj.kind].get(obj.key):
+                self._check_repeat(earlier, obj)
+        self.by_kind[obj.kind][obj.key] = obj
+        self._sources[obj.kind, obj.key] = document
+        self.latest = max(self.latest, latest_timestamp(obj))
+
+    def _check_repeat(self, earlier: Resource, obj: Resource) -> None:
+        """Dumps may overlap, and many folders of manifests each declare their namespace."""
+        if obj.kind == "Namespace" or (
+            obj.metadata.uid and obj.metadata.uid == earlier.metadata.uid
+        ):
+            return
+        problem = f"is given twice, first at {self._sources[obj.kind, obj.key].origin}"
+        if earlier.metadata.uid and not obj.metadata.uid:
+            problem += "; to change an object of a dump, put the new one in an `apply` step"
+        raise InputError(problem, field="metadata.name", value=obj.name)
+
+    def _infer_classes(self) -> None:
+        """A dump's pods show what its absent classes give, which their replacements will need."""
+        inferred = []
+        for pod in self.by_kind["Pod"].values():
+            assert isinstance(pod, Pod)
+            spec = pod.raw["spec"]
+            name = pod.spec.priority_class_name
+            if name and name not in SYSTEM_PRIORITIES and name not in self.by_kind["PriorityClass"]:
+                given = {"value": pod.spec.priority, "preemptionPolicy": pod.spec.preemption_policy}
+                inferred.append(self.add_implied(_manifest("PriorityClass", name) | given))
+            name = spec.get("runtimeClassName")
+            if name and name not in self.by_kind["RuntimeClass"]:
+                overhead = {"handler": name, "overhead": {"podFixed": spec.get("overhead", {})}}
+                inferred.append(self.add_implied(_manifest("RuntimeClass", name) | overhead))
+        if inferred:
+            names = listed([each.title for each in inferred])
+            self.notes.append(
+                InputNote("info", f"Worked out from the pods that use them: {names}.")
+            )
+
+    def add_implied(self, body: Json) -> Resource:
+        obj = kinds.parse(with_defaults(body))
+        self.by_kind[obj.kind][obj.key] = obj
+        return obj
+
+    def add_groups(self, groups: Sequence[NodeGroup]) -> None:
+        nodes = self.by_kind["Node"]
+        for index, group in enumerate(groups):
+            try:
+                made = {node.metadata.name: node for node in group_nodes(group)}
+                if taken := nodes.keys() & made.keys():
+                    problem = f"makes the node {min(taken)}, which exists already"
+                    raise InputError(problem, field="name", value=group.name)
+            except InputError as error:
+                raise error.within(field=f"spec.nodeGroups[{index}]") from None
+            nodes |= made
+
+    def all(self) -> Iterator[Resource]:
+        return (obj for objects in self.by_kind.values() for obj in objects.values())
+
+    def in_order(self) -> Iterator[Resource]:
+        """By `namespace/name` as one string, which is how the API server lists them."""
+        return (objects[key] for objects in self.by_kind.values() for key in sorted(objects))
+
+
+def _manifest(kind: str, name: str) -> Json:
+    return {"apiVersion": kinds.KINDS[kind].api_version, "kind": kind, "metadata": {"name": name}}

@@ -12,6 +12,8 @@ from core.engine.kube.meta import Json, object_key
 
 SCENARIO = "Scenario"
 CONFIGURATION = "KubeSchedulerConfiguration"
+SNAPSHOT = "Snapshot"  # what `schedviz snapshot` knows of the cluster beside its objects
+API_VERSION = "schedviz/v1"
 
 
 class InputNote(NamedTuple):
@@ -38,8 +40,16 @@ class Document(Struct, gc=False):
     @property
     def title(self) -> str:
         metadata = self.body.get("metadata", {})
+        if not isinstance(metadata, dict):
+            return self.kind
         key = object_key(metadata.get("namespace", ""), metadata.get("name", ""))
         return f"{self.kind} {key}".strip()
+
+
+class Snapshot(Struct, rename="camel"):
+    server_version: str = ""
+    listed: tuple[str, ...] = ()  # kinds that were read in full, in every namespace
+    refused: tuple[str, ...] = ()
 
 
 class FileReport(Struct):
@@ -55,6 +65,7 @@ class InputReport(Struct):
     read: dict[str, int] = {}
     ignored: dict[str, int] = {}
     dropped: dict[str, int] = {}
+    missing: list[str] = []  # kinds that a dump lacks, of which its cluster may have some
     notes: list[InputNote] = []
 
 

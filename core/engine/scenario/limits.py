@@ -1,6 +1,9 @@
 """How much input is read before it is refused. Each limit has an environment variable."""
 
+import gc
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec import Struct
 
@@ -8,7 +11,8 @@ from core.engine.errors import InputError, Origin
 
 
 class Limits(Struct, frozen=True, kw_only=True):
-    input_bytes: int = 2 * 2**30  # of all files together, after unpacking
+    input_bytes: int = 4 * 2**30  # of all files together, after unpacking
+    compression_ratio: int = 500  # of a file that unpacks to more than a few megabytes
     document_bytes: int = 32 * 2**20  # of one object; lists are read an item at a time
     files: int = 200_000
     nesting: int = 100
@@ -35,6 +39,7 @@ class Limits(Struct, frozen=True, kw_only=True):
 
 _UNITS = {
     "input_bytes": "bytes of input after unpacking",
+    "compression_ratio": "bytes after unpacking for each packed byte",
     "document_bytes": "bytes in one document",
     "files": "files",
     "nesting": "levels of nesting",
@@ -46,3 +51,15 @@ _UNITS = {
 
 def _variable(name: str) -> str:
     return f"SCHEDVIZ_MAX_{name.upper()}"
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Loading makes millions of objects and no cycles, and searching them doubles its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

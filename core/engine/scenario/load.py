@@ -1,30 +1,84 @@
-"""Files in, a validated Scenario out."""
+"""Files in, a validated Scenario out. Every function here raises InputError for bad input."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from core.engine.errors import InputError
 from core.engine.scenario.build import build_scenario
 from core.engine.scenario.documents import Document, Inputs
+from core.engine.scenario.formats.text import as_utf8
+from core.engine.scenario.limits import Limits
 from core.engine.scenario.model import Scenario
-from core.engine.scenario.read import read_blobs
+from core.engine.scenario.read import read_sources
+from core.engine.scenario.sources import Blob, Source, Unpacker, blob_sources, path_sources
 
 
 def load_paths(paths: Sequence[Path | str]) -> Scenario:
-    blobs = [(str(p), sys.stdin.buffer.read() if p == "-" else Path(p).read_bytes()) for p in paths]
-    return load_blobs(blobs)
+    """Files, folders and archives; `-` is standard input."""
+    limits = Limits.from_environment()
+    return _load(path_sources(paths, limits), (), limits, keep_credentials=True)[1]
 
 
 def load_text(text: str, name: str = "scenario.yaml") -> Scenario:
-    return load_blobs([(name, text.encode())])
+    source = Source(name, text.encode(errors="replace"))
+    return _load([source], (), Limits.from_environment(), keep_credentials=True)[1]
 
 
-def load_blobs(blobs: Iterable[tuple[str, bytes]]) -> Scenario:
+def load_blobs(blobs: Iterable[Blob]) -> Scenario:
     return load_upload(blobs)[1]
 
 
-def load_upload(
-    blobs: Iterable[tuple[str, bytes]], cluster: Sequence[Document] = ()
+def load_upload(blobs: Iterable[Blob], cluster: Sequence[Document] = ()) -> tuple[Inputs, Scenario]:
+    """What may be stored of an upload, and the scenario that it makes with a stored `cluster`."""
+    return _load(blob_sources(blobs), cluster, Limits.from_environment(), keep_credentials=False)
+
+
+def _load(
+    sources: Iterable[Source],
+    cluster: Sequence[Document],
+    limits: Limits,
+    *,
+    keep_credentials: bool,
 ) -> tuple[Inputs, Scenario]:
-    inputs = read_blobs(blobs)
-    return inputs, build_scenario([*cluster, *inputs.documents], inputs.report)
+    seen: list[Source] = []
+
+    def remembered() -> Iterator[Source]:
+        for source in sources:
+            seen.append(source)
+            yield source
+
+    inputs = None
+    try:
+        inputs = read_sources(remembered(), limits, keep_credentials=keep_credentials)
+        scenario = build_scenario([*cluster, *inputs.documents], inputs.report)
+    except InputError as error:
+        _point_at_field(error, seen, limits)
+        if inputs:
+            _add_misspelling(error, inputs)
+        raise
+    inputs.report = scenario.report
+    return inputs, scenario
+
+
+def _point_at_field(error: InputError, sources: list[Source], limits: Limits) -> None:
+    """Documents know only their first line, so the field's own is looked up in the text."""
+    from core.engine.scenario.formats.locate import field_line
+
+    if not (error.field and error.origin.line):
+        return
+    for source in Unpacker(limits).files(sources):
+        if source.name == error.origin.file:
+            line = field_line(as_utf8(source.data, source.name), error.origin.line, error.field)
+            error.origin = replace(error.origin, line=line)
+            return
+
+
+def _add_misspelling(error: InputError, inputs: Inputs) -> None:
+    """A required field is often there, misspelt, and the warning about that would be lost."""
+    name = error.field.rpartition(".")[2]
+    for note in inputs.report.notes:
+        if note.subject == error.subject and note.message.endswith(f'(did you mean "{name}"?)'):
+            misspelt = note.message.rpartition(": unknown field")[0].rpartition(".")[2]
+            error.problem += f' (is "{misspelt.rpartition(": ")[2]}" a misspelling of it?)'
+            return

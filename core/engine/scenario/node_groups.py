@@ -11,6 +11,7 @@ from core.engine.kube.admission import admit_update
 from core.engine.kube.meta import Json, Resource
 from core.engine.kube.node import HOSTNAME_LABEL
 from core.engine.kube.patch import merge_patch
+from core.engine.kube.validation import validate_name
 from core.engine.scenario.strict import Strict
 
 _READY_NODE = {
@@ -34,6 +35,7 @@ class NodeGroup(Strict, kw_only=True):
 
 def group_nodes(group: NodeGroup, first_index: int = 0) -> list[Resource]:
     """The group's nodes, admitted and without UIDs. They share all but their metadata."""
+    validate_name(f"{group.name}-{first_index + group.count}", "name")
     identity = {"name": f"{group.name}-{first_index}", "uid": None, "namespace": None}
     document = merge_patch(_READY_NODE, group.template)
     try:

@@ -4,9 +4,9 @@ from typing import Literal
 
 from msgspec import field
 
-from core.engine.kube.meta import Json
 from core.engine.scenario.duration import NO_TIME, Duration
 from core.engine.scenario.expectations import Expectation
+from core.engine.scenario.node_groups import NodeGroup
 from core.engine.scenario.scripted import ScriptedExtenderSpec, ScriptedPluginSpec
 from core.engine.scenario.steps import Step
 from core.engine.scenario.strict import Strict
@@ -27,7 +27,7 @@ class ScenarioSpec(Strict, kw_only=True):
     description: str = ""
     seed: int = 0
     until: Duration | None = None
-    node_groups: tuple[Json, ...] = ()
+    node_groups: tuple[NodeGroup, ...] = ()
     steps: tuple[Step, ...] = ()
     plugins: tuple[ScriptedPluginSpec, ...] = ()
     extenders: tuple[ScriptedExtenderSpec, ...] = ()

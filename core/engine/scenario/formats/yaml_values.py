@@ -1,6 +1,6 @@
 """YAML into plain values, built from libyaml's events so that depth and aliases are bounded."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import yaml
@@ -9,8 +9,10 @@ from core.engine.errors import InputError, Origin
 from core.engine.scenario.formats.scalars import key_text, resolve
 from core.engine.scenario.limits import Limits
 
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_UNRENDERED = " (a Helm chart must go through `helm template` first)"
+_MOST_SHARED_SCALARS = 100_000
 
 
 class YamlReader:
@@ -18,8 +20,9 @@ class YamlReader:
 
     def __init__(self, file: str, limits: Limits) -> None:
         self.file, self.limits = file, limits
-        self.item_lines: list[int] = []  # of the entries of the last document's `items`
-        self.repeated_keys: list[tuple[str, int]] = []
+        self.lines: dict[int, int] = {}  # by `id`, of the last document's outer mappings
+        self.repeated_keys: dict[int, str] = {}  # by line
+        self.oddities = 0  # anchors, aliases and repeated keys so far: what makes order matter
         self._plain: dict[str, object] = {}
         self._anchors: dict[str, tuple[Any, int, int]] = {}
         self._expanded = 0
@@ -29,10 +32,10 @@ class YamlReader:
         """Each document of `text` with its line."""
         self._first_line = first_line
         try:
-            self._next = _Loader(text).get_event
+            self._next = Loader(text).get_event
             self._next()
             while type(self._next()) is yaml.DocumentStartEvent:
-                self.item_lines = []
+                self.lines = {}
                 event = self._next()
                 yield self._value(event, 1), self._origin(event).line
                 self._next()
@@ -40,7 +43,10 @@ class YamlReader:
             # Never `str(error)`: it may quote the line, and the line may hold a secret.
             mark = error.problem_mark
             problem = " ".join(filter(None, (error.problem, error.context)))
-            origin = Origin(self.file, first_line + (mark.line if mark else 0))
+            line = min(mark.line if mark else 0, text.rstrip().count(b"\n"))
+            if b"{{" in text.split(b"\n", line + 1)[line]:
+                problem += _UNRENDERED
+            origin = Origin(self.file, first_line + line)
             raise InputError(f"not valid YAML: {problem}", origin=origin) from None
         except yaml.reader.ReaderError as error:
             origin = Origin(self.file, first_line + text.count(b"\n", 0, error.position))
@@ -54,8 +60,10 @@ class YamlReader:
         value: Any
         if kind is yaml.ScalarEvent:
             value = event.value
-            if event.implicit[0] or event.tag in _STANDARD_TAGS:
+            if event.tag in _STANDARD_TAGS if event.tag else not event.style:
                 if value not in self._plain:
+                    if len(self._plain) > _MOST_SHARED_SCALARS:
+                        self._plain.clear()
                     self._plain[value] = resolve(value)
                 value = self._plain[value]
         elif kind is yaml.AliasEvent:
@@ -64,41 +72,61 @@ class YamlReader:
             raise self.limits.exceeded("nesting", self._origin(event))
         elif kind is yaml.MappingStartEvent:
             value = self._mapping(depth)
+            if depth <= 3:
+                self.lines[id(value)] = self._first_line + event.start_mark.line
         else:
             value = []
             while type(item := self._next()) is not yaml.SequenceEndEvent:
-                if depth == 2:
-                    self.item_lines.append(self._first_line + item.start_mark.line)
                 value.append(self._value(item, depth + 1))
         if event.anchor:
+            self.oddities += 1
             self._anchors[event.anchor] = (value, *_extent(value))
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
         mapping: dict[str, Any] = {}
-        inherited: dict[str, Any] = {}
+        merged: Container[str] = ()
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._value(event, depth + 1)
             value = self._value(self._next(), depth + 1)
             if type(key) is not str:
-                if key is None or isinstance(key, dict | list):
-                    hint = " (is this a template that was not rendered?)" if key else ""
-                    problem = f"not valid YAML: a key must be text{hint}"
-                    raise InputError(problem, origin=self._origin(event))
-                key = key_text(key)
-            if key == "<<" and getattr(event, "style", "") not in ("'", '"'):
-                for base in value if isinstance(value, list) else [value]:
-                    if not isinstance(base, dict):
-                        problem = "not valid YAML: `<<` takes a mapping or a list of mappings"
-                        raise InputError(problem, origin=self._origin(event))
-                    inherited = base | inherited
+                key = self._key(key, event)
+            if key == "<<" and not getattr(event, "style", ""):
+                # kubectl lets a merge override the keys before it, against the YAML standard.
+                merged = inherited = self._inherited(value, event)
+                for name in sorted(inherited.keys() & mapping.keys()):
+                    self._repeated(name, event)
+                mapping |= inherited
                 continue
-            if key in mapping:
-                self.repeated_keys.append((key, self._origin(event).line))
+            if key in mapping and key not in merged:
+                self._repeated(key, event)
             mapping[key] = value
-        return inherited | mapping if inherited else mapping
+        return mapping
+
+    def _key(self, key: object, event: Any) -> str:
+        if key is None or isinstance(key, dict | list):
+            hint = _UNRENDERED if key else ""
+            raise InputError(
+                f"not valid YAML: a key must be text{hint}", origin=self._origin(event)
+            )
+        return key_text(key)
+
+    def _inherited(self, bases: object, event: Any) -> dict[str, Any]:
+        self.oddities += 1
+        inherited: dict[str, Any] = {}
+        for base in bases if isinstance(bases, list) else [bases]:
+            if not isinstance(base, dict):
+                problem = "not valid YAML: `<<` takes a mapping or a list of mappings"
+                raise InputError(problem, origin=self._origin(event))
+            inherited = base | inherited
+        return inherited
+
+    def _repeated(self, key: str, event: Any) -> None:
+        self.oddities += 1
+        self.repeated_keys[self._origin(event).line] = key
 
     def _alias(self, event: Any, depth: int) -> Any:
+        self.oddities += 1
         if event.anchor not in self._anchors:
             problem = "not valid YAML: an alias has no finished anchor before it"
             raise InputError(problem, origin=self._origin(event))

@@ -1,0 +1,86 @@
+"""A scenario with more steps, another seed or another configuration."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from core.engine.errors import InputError
+from core.engine.kube import kinds
+from core.engine.kube.convert import convert
+from core.engine.kube.defaults import with_defaults
+from core.engine.kube.meta import Json
+from core.engine.scenario.config import read_config
+from core.engine.scenario.documents import API_VERSION, CONFIGURATION, SCENARIO, Document
+from core.engine.scenario.duration import Duration
+from core.engine.scenario.limits import Limits
+from core.engine.scenario.manifests import Manifests
+from core.engine.scenario.model import Scenario
+from core.engine.scenario.script import CheckedSteps, lacking_namespaces, namespace
+from core.engine.scenario.steps import Step
+
+
+def derive(
+    scenario: Scenario,
+    *,
+    steps: Sequence[Step | Json] = (),
+    seed: int | None = None,
+    config: Json | None = None,
+    until: Duration | None = None,
+) -> Scenario:
+    """Shares the objects of `scenario`, so it costs next to nothing. None keeps what it has."""
+    limits = Limits.from_environment()
+    manifests = Manifests(limits, keep_credentials=True)
+    typed = [_typed(step, index, manifests) for index, step in enumerate(steps)]
+    added = CheckedSteps(typed, limits, "steps")
+    spec = replace(
+        scenario.spec,
+        steps=(*scenario.spec.steps, *added.steps),
+        seed=scenario.spec.seed if seed is None else seed,
+        until=scenario.spec.until if until is None else until,
+    )
+    objects = scenario.objects
+    if added.created:
+        spaces = [obj for obj in objects if obj.kind == "Namespace"]
+        if lacking := lacking_namespaces(spaces, added.created):
+            more = [kinds.parse(with_defaults(namespace(name))) for name in lacking]
+            objects = [*sorted(spaces + more, key=lambda obj: obj.name), *objects[len(spaces) :]]
+    return dataclasses.replace(
+        scenario,
+        spec=spec,
+        objects=objects,
+        config=scenario.config if config is None else read_config(config),
+        has_nodes=scenario.has_nodes or added.adds_nodes,
+    )
+
+
+def _typed(step: Step | Json, index: int, manifests: Manifests) -> Step:
+    try:
+        return step if isinstance(step, Step) else convert(manifests.step(step), Step)
+    except InputError as error:
+        raise error.within(field=f"steps[{index}]") from None
+
+
+def derive_script(
+    script: Sequence[Document],
+    *,
+    steps: Sequence[Json] = (),
+    seed: int | None = None,
+    config: Json | None = None,
+    until: str | None = None,
+) -> list[Document]:
+    """The same change to a stored Scenario and configuration. `build_scenario` validates it."""
+    manifests = Manifests(Limits.from_environment())
+    by_kind = {each.kind: each for each in script}
+    old = by_kind.get(SCENARIO, Document({"apiVersion": API_VERSION, "kind": SCENARIO}))
+    spec = dict(old.body.get("spec", {}))
+    if steps:
+        spec["steps"] = [*spec.get("steps", ()), *map(manifests.step, steps)]
+    spec |= {key: value for key, value in (("seed", seed), ("until", until)) if value is not None}
+    by_kind[SCENARIO] = replace(old, body=old.body | {"spec": spec})
+    if config is not None:
+        body = {"kind": CONFIGURATION} | manifests.configuration(config)
+        if body["kind"] != CONFIGURATION:
+            raise InputError(f"must be {CONFIGURATION}", field="kind", value=body["kind"])
+        by_kind[CONFIGURATION] = Document(body)
+    return list(by_kind.values())

@@ -1,0 +1,25 @@
+"""`kubectl cluster-info dump`, which puts container logs between its lists."""
+
+_START, _END = b"==== START logs ", b"==== END logs "
+
+
+def without_logs(data: bytes) -> tuple[bytes, int]:
+    """The text with each log blanked, so that lines keep their numbers, and how many there were."""
+    view = memoryview(data)
+    kept: list[bytes | memoryview] = []
+    position = 0
+    while (start := data.find(b"\n" + _START, position)) >= 0:
+        # A log may quote another's markers, so only this container's own end marker counts.
+        container = data[start + 1 + len(_START) : _line_end(data, start + 1)].rstrip()
+        end = data.find(_END + container, start)
+        stop = len(data) if end < 0 else _line_end(data, end)
+        kept += [view[position:start], b"\n" * data.count(b"\n", start, stop)]
+        position = stop
+    if not kept:
+        return data, 0
+    return b"".join([*kept, view[position:]]), len(kept) // 2
+
+
+def _line_end(data: bytes, position: int) -> int:
+    end = data.find(b"\n", position)
+    return len(data) if end < 0 else end

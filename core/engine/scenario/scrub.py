@@ -1,0 +1,240 @@
+"""Reduces an object to the fields that bear on scheduling, before anything is stored or shown."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from core.engine.errors import InputError
+from core.engine.hashing import stable_hash
+from core.engine.kube.convert import closest
+from core.engine.kube.meta import Json
+from core.engine.kube.names import is_label_value, is_qualified_name
+from core.engine.kube.workloads import SCRUBBED_ANNOTATION
+from core.engine.scenario.kept_fields import CONDITION, POD_TEMPLATE, Rule, Shape
+from core.engine.scenario.limits import Limits
+
+_BLANKED = "(dropped)"
+_LONGEST_ANNOTATION = 4096
+_COPY_KEY = re.compile(r"last-?applied|/applied$|/original|change-cause", re.IGNORECASE)
+_SECRET_KEY = r"(?i)secret|passw|token|credential|auth|(?:api|access|private|license)[-_.]?key|dsn"
+_SECRET_VALUE = (
+    rf'{_SECRET_KEY}|"(?:env|args|command|data|apiVersion)\\*"|://[^/\s]*@|://\S*\?|bearer |\n.'
+)
+# Messages of other conditions can quote a container's command or its last words.
+_EXPLAINED_CONDITIONS = ("PodScheduled", "DisruptionTarget", "PodResizePending")
+# What the API server fills in, so that a manifest and its dump get the same digest.
+_DEFAULTS = {
+    "apiVersion": "v1",
+    "defaultMode": 420,
+    "dnsPolicy": "ClusterFirst",
+    "failureThreshold": 3,
+    "path": "/",
+    "periodSeconds": 10,
+    "scheme": "HTTP",
+    "successThreshold": 1,
+    "terminationMessagePath": "/dev/termination-log",
+    "terminationMessagePolicy": "File",
+    "timeoutSeconds": 1,
+}
+_NEVER_DIGESTED = ("imagePullPolicy", "serviceAccount", "divisor")
+_MOST_SHARED = 200_000
+_encode = msgspec.json.Encoder(order="deterministic").encode
+
+
+class Scrubber:
+    """Never changes what it is given. Nulls go too, except in a patch, where they delete."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.dropped: Counter[str] = Counter()
+        self.warnings: list[str] = []  # the caller takes them away after each object
+        self._limits = limits
+        self._keeps_nulls = False
+        self._path: list[str] = []
+        self._digested: list[tuple[str, str, Any]] | None = None
+        self._shared: dict[bytes, Any] = {}
+
+    def scrub(self, value: Any, shape: Shape | Rule, *, is_patch: bool = False) -> Any:
+        self._keeps_nulls, self._path, self._digested = is_patch, [], None
+        return self._apply(value, shape)
+
+    def share(self, body: Json) -> None:
+        """Let a scrubbed object use earlier objects' equal parts, so that a dump stays small."""
+        if len(self._shared) > _MOST_SHARED:
+            self._shared.clear()
+        for key in ("metadata", "spec", "status"):
+            if type(section := body.get(key)) is dict:
+                for name, value in section.items():
+                    if type(value) is dict or type(value) is list:
+                        section[name] = self._shared.setdefault(msgspec.json.encode(value), value)
+
+    def _apply(self, value: Any, rule: Shape | Rule) -> Any:
+        if type(value) is list and type(rule) is Shape:
+            return self._entries(value, rule)
+        if type(value) is not dict or rule is Rule.WHOLE:
+            return self._whole(value, len(self._path) + 1)
+        if rule is POD_TEMPLATE:
+            return self._template(value)
+        if isinstance(rule, Shape):
+            return self._mapping(value, rule)
+        return self._labels(value) if rule is Rule.LABELS else self._annotations(value)
+
+    def _entries(self, entries: list[Any], shape: Shape) -> list[Any]:
+        if len(self._path) >= self._limits.nesting:
+            raise self._limits.exceeded("nesting")
+        # A patch replaces a list whole, so inside one a null deletes nothing.
+        keeps_nulls, self._keeps_nulls = self._keeps_nulls, False
+        self._path.append("")
+        kept = []
+        for index, entry in enumerate(entries):
+            self._path[-1] = f"[{index}]"
+            kept.append(self._apply(entry, shape))
+        self._path.pop()
+        self._keeps_nulls = keeps_nulls
+        return kept
+
+    def _mapping(self, mapping: Json, shape: Shape) -> Json:
+        kept, rules, path = {}, shape.kept, self._path
+        if len(path) >= self._limits.nesting:
+            raise self._limits.exceeded("nesting")
+        for key, value in mapping.items():
+            rule = rules.get(key)
+            if rule is None:
+                self._drop(key, value, shape)
+            elif type(value) is dict or type(value) is list:
+                path.append(key)
+                kept[key] = self._apply(value, rule)
+                path.pop()
+            elif value is not None or self._keeps_nulls:
+                kept[key] = value
+        if (
+            shape is CONDITION
+            and "message" in kept
+            and kept.get("type") not in _EXPLAINED_CONDITIONS
+        ):
+            del kept["message"]
+        return kept
+
+    def _drop(self, key: str, value: object, shape: Shape) -> None:
+        if self._digested is not None:
+            self._digested.append((self._field(""), key, value))
+        if key in shape.private:
+            self.dropped[shape.private[key]] += bool(value)
+        elif shape.dropped is not None and key not in shape.dropped:
+            self.warnings.append(f"{self._field(key)}: {_unknown_field(key, shape)}")
+
+    def _field(self, key: str) -> str:
+        return ".".join([*self._path, key[:100]]).replace(".[", "[")
+
+    def _whole(self, value: Any, depth: int, in_list: bool = False) -> Any:
+        if type(value) is not dict and type(value) is not list:
+            return value
+        if depth > self._limits.nesting:
+            raise self._limits.exceeded("nesting")
+        if type(value) is list:
+            return [self._whole(each, depth + 1, True) for each in value]
+        keeps_nulls = self._keeps_nulls and not in_list
+        return {
+            key: each if type(each) is str else self._whole(each, depth + 1, in_list)
+            for key, each in value.items()
+            if each is not None or keeps_nulls
+        }
+
+    def _labels(self, labels: Json) -> Json:
+        kept = {}
+        for key, value in labels.items():
+            if type(value) is not str:
+                # To the API server, `key:` with nothing after it is the empty label.
+                is_empty = value is None and not self._keeps_nulls
+                value = "" if is_empty else self._whole(value, len(self._path))
+            elif not _is_label(key, value):
+                self.warnings.append(f"{self._field(key)}: the API server would refuse this label")
+            kept[key] = value
+        return kept
+
+    def _annotations(self, annotations: Json) -> Json:
+        kept = {}
+        for key, value in annotations.items():
+            if value is None:
+                if self._keeps_nulls:
+                    kept[key] = None
+                continue
+            if _COPY_KEY.search(key):
+                self.dropped["last-applied annotations"] += 1
+            elif isinstance(value, dict | list):
+                # Not left for validation, whose message would show the value.
+                raise InputError("expected text", field=self._field(key))
+            elif isinstance(value, str) and _may_be_secret(key, value):
+                self.dropped["annotations that may hold secrets"] += 1
+                kept[key] = _BLANKED
+            else:
+                kept[key] = value
+                continue
+            if self._digested is not None and value != _BLANKED:
+                self._digested.append((self._field(""), key, value))
+        return kept
+
+    def _template(self, template: Json) -> Json:
+        """Leaves a digest of what is dropped, so that a change to that alone still rolls out."""
+        outer, self._digested = self._digested, []
+        start = len(self._field(""))
+        kept = self._mapping(template, POD_TEMPLATE)
+        dropped = {
+            place[start:] + key: given
+            for place, key, value in self._digested
+            if (given := _without_defaults({key: self._whole(value, len(self._path), True)}))
+        }
+        self._digested = outer
+        metadata, spec = kept.get("metadata", {}), kept.get("spec")
+        if not isinstance(metadata, dict):
+            return kept
+        annotations = metadata.get("annotations") or {}
+        if not isinstance(annotations, dict):
+            return kept
+        if dropped:
+            digest = f"{stable_hash(_encode(dropped).decode()) % 2**32:08x}"
+            annotations = annotations | {SCRUBBED_ANNOTATION: digest}
+        elif self._keeps_nulls and isinstance(spec, dict) and "containers" in spec:
+            annotations = {SCRUBBED_ANNOTATION: None} | annotations
+        else:
+            return kept
+        return kept | {"metadata": metadata | {"annotations": annotations}}
+
+
+def _without_defaults(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_without_defaults(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    given = {key: _without_defaults(each) for key, each in value.items()}
+    return {
+        key: each
+        for key, each in given.items()
+        if each not in (None, "", {}, [], _DEFAULTS.get(key)) and key not in _NEVER_DIGESTED
+    }
+
+
+@lru_cache(maxsize=4096)
+def _unknown_field(key: str, shape: Shape) -> str:
+    close = closest(key, [*shape.kept, *(shape.dropped or ())])
+    return "unknown field, ignored" + (f' (did you mean "{close}"?)' if close else "")
+
+
+@lru_cache(maxsize=65536)
+def _is_label(key: str, value: str) -> bool:
+    return is_qualified_name(key) and is_label_value(value)
+
+
+def _may_be_secret(key: str, value: str) -> bool:
+    if len(value) > _LONGEST_ANNOTATION:
+        return True
+    # The storage controllers' own annotations hold names of drivers, classes and nodes.
+    is_storage = key.startswith(("volume.", "pv.", "storage")) and "kubernetes.io/" in key
+    return not is_storage and _looks_secret(key, value)
+
+
+@lru_cache(maxsize=4096)
+def _looks_secret(key: str, value: str) -> bool:
+    return bool(re.search(_SECRET_KEY, key) or re.search(_SECRET_VALUE, value))

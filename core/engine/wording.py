@@ -1,0 +1,16 @@
+"""Small pieces of English that messages share."""
+
+from collections.abc import Sequence
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    """`1 node`, `5,000 nodes`."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(words: Sequence[str], limit: int = 5, joint: str = "and", total: int = 0) -> str:
+    """`a, b and c`, or `a, b and 7 more`. `total` is the full count when `words` is a sample."""
+    shown = list(words[:limit])
+    if hidden := max(total, len(words)) - len(shown):
+        shown.append(f"{hidden:,} more")
+    return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
