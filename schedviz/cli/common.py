@@ -37,7 +37,7 @@ def run_options(seed: int | None, plugins: list[str] | None, cache: bool = True)
 
     if not plugins:
         return RunOptions(seed, cache, (), ANY_ADDRESS)
-    from core.engine.sdk.loading import load_plugins
+    from core.engine.scheduler.sdk.loading import load_plugins
 
     return RunOptions(seed, cache, load_plugins(plugins), ANY_ADDRESS)
 

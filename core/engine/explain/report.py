@@ -90,6 +90,9 @@ class ReportBuilder:
         else:
             shown["rejectedBy"] = list(end.rejected_by)
             shown["message"] = end.message
+        for call in end.calls:
+            if call.detail.startswith("Traceback"):
+                shown.setdefault("traceback", call.detail)
 
     def _scores(self, scoring: Scoring) -> Json:
         names = [self._node_names[node] for node in scoring.nodes.tolist()]

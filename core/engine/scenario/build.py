@@ -48,7 +48,11 @@ def build_scenario(documents: Sequence[Document], report: InputReport | None = N
     script, given_config = (_only(by_kind.get(kind, [])) for kind in (SCENARIO, CONFIGURATION))
     with collector_paused():
         with _Inside(given_config):
-            config = read_config(given_config.body if given_config else {})
+            config = (
+                read_config(given_config.body, given_config.origin)
+                if given_config
+                else read_config({})
+            )
         with _Inside(script):
             typed = convert(script.body if script else {}, ScenarioDocument)
             steps = CheckedSteps(typed.spec.steps, limits)

@@ -1,27 +1,30 @@
 """KubeSchedulerConfiguration (`kubescheduler.config.k8s.io/v1`): decoding, defaults, validation."""
 
+import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec import field
 from msgspec.structs import replace
 
-from core.engine.errors import InputError
+from core.engine.errors import InputError, Origin
 from core.engine.kube.meta import Json
 from core.engine.kube.pod import DEFAULT_SCHEDULER
 from core.engine.scenario.config_decoding import decode_strictly, inside
 from core.engine.scenario.extender_config import (
     ExtenderConfig,
+    ManagesResources,
     ignored_resources,
     validate_extenders,
 )
-from core.engine.scenario.plugin_args import API_VERSION, ARGS_TYPES, FitArgs, read_args
+from core.engine.scenario.plugin_args import API_VERSION, ARGS_TYPES, read_args
 from core.engine.scenario.plugin_order import PluginSets
 from core.engine.scenario.strict import Strict
 
 KIND = "KubeSchedulerConfiguration"
 _REMOVED_PLUGINS = ("AzureDiskLimits", "CinderLimits", "EBSLimits", "GCEPDLimits")
-_REMOVED = f'was invalid in version "{API_VERSION}" (KubeSchedulerConfiguration is version "v1")'
+_REMOVED = f'was invalid in version "v1" ({KIND} is version "{API_VERSION}")'
 
 
 class _PluginConfig(Strict, kw_only=True):
@@ -89,17 +92,33 @@ class SchedulerConfig:
     percentage_of_nodes_to_score: int
     pod_initial_backoff_seconds: int
     pod_max_backoff_seconds: int
+    origin: Origin
 
 
-def read_config(document: Json) -> SchedulerConfig:
+def read_config(document: Json, origin: Origin | None = None) -> SchedulerConfig:
     """`read_config({})` is the default. Plugin names are checked later, by `resolve_plugins`."""
     try:
-        return _read(document)
+        return _read(document, origin or Origin())
     except InputError as problem:
-        raise problem.within(subject=KIND) from None
+        raise problem.within(origin=origin, subject=KIND) from None
 
 
-def _read(document: Json) -> SchedulerConfig:
+def with_ignored_resources(
+    config: SchedulerConfig, scripted: Sequence[ManagesResources] = ()
+) -> SchedulerConfig:
+    """As upstream, the resources left to extenders replace NodeResourcesFit's own list."""
+    ignored = ignored_resources([*config.extenders, *scripted])
+    if not ignored:
+        return config
+
+    def ignoring(profile: ProfileConfig) -> ProfileConfig:
+        fit = replace(profile.args["NodeResourcesFit"], ignored_resources=ignored)
+        return dataclasses.replace(profile, args={**profile.args, "NodeResourcesFit": fit})
+
+    return dataclasses.replace(config, profiles=tuple(map(ignoring, config.profiles)))
+
+
+def _read(document: Json, origin: Origin) -> SchedulerConfig:
     version = document.get("apiVersion", API_VERSION)
     if version != API_VERSION:
         problem = f"kube-scheduler v1.34 reads only {API_VERSION}"
@@ -123,12 +142,9 @@ def _read(document: Json) -> SchedulerConfig:
         percentage_of_nodes_to_score=decoded.percentage_of_nodes_to_score,
         pod_initial_backoff_seconds=decoded.pod_initial_backoff_seconds,
         pod_max_backoff_seconds=decoded.pod_max_backoff_seconds,
+        origin=origin,
     )
-    if ignored := ignored_resources(decoded.extenders):
-        for profile in profiles:
-            fit: FitArgs = profile.args["NodeResourcesFit"]
-            profile.args["NodeResourcesFit"] = replace(fit, ignored_resources=ignored)
-    return config
+    return with_ignored_resources(config)
 
 
 def _validate_settings(config: ConfigDocument) -> None:

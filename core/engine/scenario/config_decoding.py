@@ -1,14 +1,13 @@
 """Strict decoding as kube-scheduler does it: null means unset, and an unknown key is an error."""
 
-import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
 import msgspec
 
 from core.engine.errors import InputError
-from core.engine.kube.convert import convert
+from core.engine.kube.convert import convert, suggestion
 
 T = TypeVar("T")
 
@@ -31,11 +30,6 @@ def inside(field: str) -> Iterator[None]:
 def require_range(field: str, value: int, lowest: int, highest: int) -> None:
     if not lowest <= value <= highest:
         raise InputError(f"not in valid range [{lowest}, {highest}]", field=field, value=value)
-
-
-def suggestion(given: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(given, list(known), n=1, cutoff=0.7)
-    return f' (did you mean "{close[0]}"?)' if close else ""
 
 
 def _without_nulls(value: object) -> object:

@@ -8,10 +8,10 @@ from typing import Protocol
 from msgspec import field
 
 from core.engine.errors import InputError
+from core.engine.kube.names import is_qualified_name
 from core.engine.kube.requests import is_extended
 from core.engine.scenario.config_decoding import inside
 from core.engine.scenario.duration import NO_TIME, Duration
-from core.engine.scenario.plugin_args import is_qualified_name
 from core.engine.scenario.strict import Strict
 
 DEFAULT_TIMEOUT_MS = 5000

@@ -1,6 +1,5 @@
 """The arguments of the built-in plugins, with kube-scheduler's defaults and validation."""
 
-import re
 from typing import Literal
 
 from msgspec import field
@@ -8,20 +7,13 @@ from msgspec import field
 from core.engine.errors import InputError
 from core.engine.kube.affinity import PREFERRED, REQUIRED, NodeAffinityRules, SpreadConstraint
 from core.engine.kube.meta import Json
+from core.engine.kube.names import is_qualified_name
 from core.engine.kube.selectors import NodeSelectorTerm, Requirement
 from core.engine.scenario.config_decoding import decode_strictly, inside, require_range
 from core.engine.scenario.duration import Duration
 from core.engine.scenario.strict import Strict
 
 API_VERSION = "kubescheduler.config.k8s.io/v1"
-_DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_QUALIFIED_NAME = re.compile(
-    rf"(?:{_DNS_LABEL}(?:\.{_DNS_LABEL})*/)?[A-Za-z0-9](?:[-\w.]{{0,61}}[A-Za-z0-9])?", re.ASCII
-)
-
-
-def is_qualified_name(name: str) -> bool:
-    return len(name) <= 253 + 1 + 63 and _QUALIFIED_NAME.fullmatch(name) is not None
 
 
 def _require_qualified(place: str, name: str) -> None:
@@ -62,7 +54,7 @@ class CapacityRatio(Strict, kw_only=True):
                 require_range("utilization", point.utilization, 0, 100)
                 require_range("score", point.score, 0, 10)
                 if index and point.utilization <= self.shape[index - 1].utilization:
-                    problem = "utilization values must be sorted in increasing order"
+                    problem = "values must be sorted in increasing order"
                     raise InputError(problem, field="utilization", value=point.utilization)
 
 

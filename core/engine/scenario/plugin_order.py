@@ -8,7 +8,8 @@ from msgspec import field
 from msgspec.structs import fields
 
 from core.engine.errors import InputError
-from core.engine.scenario.config_decoding import inside, suggestion
+from core.engine.kube.convert import suggestion
+from core.engine.scenario.config_decoding import inside
 from core.engine.scenario.strict import Strict
 
 # In the order in which kube-scheduler fills them, which decides the point that an error names.
@@ -131,11 +132,8 @@ def resolve_plugins(
     enable them anywhere itself: after the defaults, but before DefaultBinder, which never passes a
     pod on, and in place of PrioritySort. Only their own name disables them, not `*`.
     """
-    try:
-        with inside(f"profiles[{profile.index}].plugins"):
-            return _resolve(profile, points_of, joined)
-    except InputError as problem:
-        raise problem.within(subject="KubeSchedulerConfiguration") from None
+    with inside(f"profiles[{profile.index}].plugins"):
+        return _resolve(profile, points_of, joined)
 
 
 def _resolve(
@@ -158,9 +156,21 @@ def _resolve(
         added = [name for name in joining if point in points_of[name] and not own.disables(name)]
         order[point] = _join(point, listed, added, placed)
     _require_sorter_and_binder(profile.scheduler_name, order)
-    given = {entry.name: entry.weight for entry in reversed([*sets["score"].enabled, *shared])}
-    weights = {name: given.get(name) or 1 for name in order["Score"]}
+    given = _weights([*sets["score"].enabled, *shared])
+    weights = {name: given.get(name, 1) for name in order["Score"]}
     return {point: order[point] for point in POINTS_IN_CYCLE_ORDER}, weights
+
+
+def _weights(entries: list[PluginEntry]) -> dict[str, int]:
+    """A plugin's first entry counts, and 0 means 1 whatever the plugin's default."""
+    weights: dict[str, int] = {}
+    for entry in entries:
+        # Upstream's overflow check itself overflows once the sum so far is negative.
+        if entry.name not in weights and sum(weights.values()) < 0:
+            problem = "total score of Score plugins could overflow: a weight is negative"
+            raise InputError(problem, field="score", value=min(weights.values()))
+        weights.setdefault(entry.name, entry.weight or 1)
+    return weights
 
 
 def _validate_entries(point: str, own: PluginSet, points_of: _PointsOf) -> None:

@@ -6,11 +6,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from core.engine.errors import InputError
 from core.engine.kube.node import Node
 from core.engine.kube.selectors import LabelSelector, Selector, compile_selector
+from core.engine.scenario.config_decoding import inside
 from core.engine.scenario.duration import Duration
-from core.engine.scenario.extender_config import ManagedResource
-from core.engine.scenario.plugin_order import POINTS_IN_CYCLE_ORDER, method_of
+from core.engine.scenario.extender_config import ManagedResource, validate_managed_resources
+from core.engine.scenario.plugin_order import DEFAULT_WEIGHTS, POINTS_IN_CYCLE_ORDER, method_of
 from core.engine.scenario.strict import Strict
 
 Name = Annotated[str, Meta(min_length=1, max_length=100)]
@@ -242,3 +244,18 @@ class ScriptedExtenderSpec(Strict, kw_only=True):
     prioritize: tuple[Prioritizer, ...] = ()
     bind: Binder | None = None
     preempt: bool = False
+
+
+def validate_scripts(
+    plugins: Sequence[ScriptedPluginSpec], extenders: Sequence[ScriptedExtenderSpec]
+) -> None:
+    """Verdicts and scores are recorded by name, so each needs its own."""
+    taken = {*DEFAULT_WEIGHTS, "Extender"}
+    for key, scripts in (("plugins", plugins), ("extenders", extenders)):
+        for index, script in enumerate(scripts):
+            if script.name in taken:
+                problem = "another plugin or extender has this name"
+                raise InputError(problem, field=f"spec.{key}[{index}].name", value=script.name)
+            taken.add(script.name)
+    with inside("spec"):
+        validate_managed_resources(extenders)

@@ -7,7 +7,7 @@ from msgspec import field
 from core.engine.scenario.duration import NO_TIME, Duration
 from core.engine.scenario.expectations import Expectation
 from core.engine.scenario.node_groups import NodeGroup
-from core.engine.scenario.scripted import ScriptedExtenderSpec, ScriptedPluginSpec
+from core.engine.scenario.scripted import ScriptedExtenderSpec, ScriptedPluginSpec, validate_scripts
 from core.engine.scenario.steps import Step
 from core.engine.scenario.strict import Strict
 
@@ -37,3 +37,6 @@ class ScenarioSpec(Strict, kw_only=True):
     # Pods that name a scheduler with no profile: leave them, or give them the first profile.
     other_schedulers: Literal["ignore", "schedule"] = "ignore"
     expect: tuple[Expectation, ...] = ()
+
+    def __post_init__(self) -> None:
+        validate_scripts(self.plugins, self.extenders)

@@ -108,8 +108,8 @@ class Plugin:
         """
         return pod.metadata.uid
 
-    def has_answers_left(self, pod: Pod) -> bool:
-        """Whether a retry may go differently though nothing in the cluster has changed."""
+    def has_answers_left(self, pod: Pod, attempt: int) -> bool:
+        """Whether the next attempt may go differently though nothing in the cluster has changed."""
         return False
 
     def pre_enqueue(self, pod: Pod) -> Status:

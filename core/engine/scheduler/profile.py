@@ -42,7 +42,11 @@ class Stage:
         signature = self.signature(cycle) if self.signature else None
         if signature is None:
             return self.compute(cycle, view)
-        return self.shelf.answer(signature, cycle, view)
+        try:
+            return self.shelf.answer(signature, cycle, view)
+        except PluginError:
+            # The cache asks about every node; only a failure on these ones may count.
+            return self.compute(cycle, view)
 
 
 class Profile:

@@ -1,7 +1,7 @@
 """Building a configuration's profiles from the built-in plugins and the added ones."""
 
 from core.engine.errors import InputError
-from core.engine.scenario.config import ProfileConfig, SchedulerConfig
+from core.engine.scenario.config import KIND, ProfileConfig, SchedulerConfig, with_ignored_resources
 from core.engine.scenario.plugin_order import resolve_plugins
 from core.engine.scheduler.extenders.build import build_extenders
 from core.engine.scheduler.handle import Handle
@@ -24,14 +24,17 @@ def build_profiles(
         factories[factory.name] = factory
     if unknown := set().union(*map(_enabled, config.profiles)) - factories.keys():
         # Looking through installed packages would slow the start of every other run.
-        from core.engine.sdk.loading import installed_plugins
+        from core.engine.scheduler.sdk.loading import installed_plugins
 
         factories |= {factory.name: factory for factory in installed_plugins(unknown)}
     handle.extenders = build_extenders(handle, config, options.extender_policy)
     points = {name: factory.points for name, factory in factories.items()}
     profiles = {}
-    for each in config.profiles:
-        order, weights = resolve_plugins(each, points, [factory.name for factory in joining])
+    for each in with_ignored_resources(config, handle.spec.extenders).profiles:
+        try:
+            order, weights = resolve_plugins(each, points, [factory.name for factory in joining])
+        except InputError as problem:
+            raise problem.within(origin=config.origin, subject=KIND) from None
         for name in weights.keys() - _enabled(each):
             weights[name] = getattr(factories[name], "weight", weights[name])
         profiles[each.scheduler_name] = Profile(handle, config, each, factories, order, weights)
@@ -43,6 +46,7 @@ def built_in_profiles(
 ) -> dict[str, Profile]:
     """The profiles that a run recorded, without its extenders and added plugins."""
     profiles = {}
+    config = with_ignored_resources(config, handle.spec.extenders)
     for each, info in zip(config.profiles, recorded.profiles, strict=True):
         order = {at: [n for n in names if n in BUILT_IN] for at, names in info.plugins.items()}
         profiles[each.scheduler_name] = Profile(handle, config, each, BUILT_IN, order, info.weights)

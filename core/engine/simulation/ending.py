@@ -38,4 +38,5 @@ def _has_settled(scheduler: Scheduler, entry: QueuedPod, quiet_ms: int) -> bool:
     else:
         erring = entry.place is Place.BACKOFF and entry.consecutive_errors
         waited = quiet_ms >= (_ERRORS_MS if erring else _OTHER_LOOPS_MS)
-    return waited and not any(p.has_answers_left(entry.pod) for p in entry.profile.plugins.values())
+    plugins = entry.profile.plugins.values()
+    return waited and not any(p.has_answers_left(entry.pod, entry.attempts) for p in plugins)

@@ -32,5 +32,7 @@ def _http_extenders(
         try:
             extenders.append(HttpExtender(handle, each, policy))
         except InputError as problem:
-            raise problem.within(subject=KIND, field=f"extenders[{index}]") from None
+            raise problem.within(
+                origin=config.origin, subject=KIND, field=f"extenders[{index}]"
+            ) from None
     return extenders

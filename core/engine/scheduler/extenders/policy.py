@@ -75,7 +75,8 @@ class ExtenderPolicy:
                 with inside("tlsConfig"):
                     _check_tls(extender.tls_config)
             except InputError as problem:
-                raise problem.within(subject=KIND, field=f"extenders[{index}]") from None
+                place = f"extenders[{index}]"
+                raise problem.within(origin=config.origin, subject=KIND, field=place) from None
 
     def _check_addresses(self, extender: ExtenderConfig) -> None:
         allowed = [address for address in map(_address, self.allowed) if address]

@@ -47,7 +47,7 @@ class ScriptedPlugin(Plugin):
         self.points = spec.points
         self._spec = spec
         self._calls = handle.shared(_call_counts)
-        self._moved_on: set[str] = set()  # pods whose next answer is not the one they last got
+        self._moved_on: dict[str, int] = {}  # by pod, the last attempt that used an answer up
         self._at_permit: dict[str, Cycle] = {}
 
     def events(self) -> Sequence[Registration] | None:
@@ -61,11 +61,11 @@ class ScriptedPlugin(Plugin):
     def hint_signature(self, pod: Pod) -> Hashable:
         return ()
 
-    def has_answers_left(self, pod: Pod) -> bool:
-        return pod.metadata.uid in self._moved_on
+    def has_answers_left(self, pod: Pod, attempt: int) -> bool:
+        return self._moved_on.get(pod.metadata.uid) == attempt
 
     def pre_enqueue(self, pod: Pod) -> Status:
-        return self._status(self._next("PreEnqueue", self._spec.pre_enqueue, pod))
+        return self._status(self._next("PreEnqueue", self._spec.pre_enqueue, pod, None))
 
     def sort_key(self, pod: Pod, queued_at_ms: int) -> Any:
         order = self._spec.queue_sort
@@ -150,19 +150,19 @@ class ScriptedPlugin(Plugin):
         """One answer an attempt, however many nodes or dry runs it is asked for."""
         given: dict[str, A | None] = cycle.state.setdefault(self.name, {})
         if point not in given:
-            if cycle.attempt and not given:
-                self._moved_on.discard(cycle.pod.metadata.uid)
-            given[point] = self._next(point, answers, cycle.pod, peek=not cycle.attempt)
+            given[point] = self._next(point, answers, cycle.pod, cycle.attempt)
         return given[point]
 
-    def _next(self, point: str, answers: Sequence[A], pod: Pod, *, peek: bool = False) -> A | None:
+    def _next(self, point: str, answers: Sequence[A], pod: Pod, attempt: int | None) -> A | None:
+        """A probe, whose attempt is 0, sees the next answer without using it up."""
         if not (answers and self._selects(pod)):
             return None
         key = (self.name, point, pod.metadata.uid)
         position = self._calls[key]
-        if not peek and position < len(answers) - 1:
+        if attempt != 0 and position < len(answers) - 1:
             self._calls[key] += 1
-            self._moved_on.add(pod.metadata.uid)
+            if attempt:
+                self._moved_on[pod.metadata.uid] = attempt
         return answers[position]
 
     def _status(self, answer: scripted.Answer | scripted.NodeVerdict | None) -> Status:

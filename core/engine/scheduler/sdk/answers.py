@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, get_args
 
-from core.engine.scenario.config_decoding import suggestion
+from core.engine.kube.convert import suggestion
 from core.engine.scenario.scripted import EventAction, EventResource
-from core.engine.sdk.views import Pod
+from core.engine.scheduler.sdk.views import Pod
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from core.engine.clock import SECOND_MS, Phase
 from core.engine.kube import meta, node, pod
 from core.engine.scheduler.handle import Handle
 from core.engine.scheduler.plugin import PluginError
-from core.engine.sdk.failures import users_code, warning
-from core.engine.sdk.views import Node, Nodes, Object, Pod
+from core.engine.scheduler.sdk.failures import users_code, warning
+from core.engine.scheduler.sdk.views import Node, Nodes, Object, Pod
 
 
 class Cluster:

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from core.engine.sdk.answers import Event, Status
-from core.engine.sdk.cluster import Cluster
-from core.engine.sdk.views import Node, Nodes, Pod
+from core.engine.scheduler.sdk.answers import Event, Status
+from core.engine.scheduler.sdk.cluster import Cluster
+from core.engine.scheduler.sdk.views import Node, Nodes, Pod
 
 State = dict[str, Any]
 

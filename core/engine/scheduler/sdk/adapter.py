@@ -17,10 +17,10 @@ from core.engine.scheduler.handle import Handle
 from core.engine.scheduler.host import SCHEDULER
 from core.engine.scheduler.plugin import PluginError
 from core.engine.scheduler.plugins.scripted import registration
-from core.engine.sdk import answers, views
-from core.engine.sdk.cluster import Cluster, view_of
-from core.engine.sdk.failures import users_code, warning
-from core.engine.sdk.plugin import Plugin, State
+from core.engine.scheduler.sdk import answers, views
+from core.engine.scheduler.sdk.cluster import Cluster, view_of
+from core.engine.scheduler.sdk.failures import users_code, warning
+from core.engine.scheduler.sdk.plugin import Plugin, State
 from core.engine.trace.facts import Fact
 from core.engine.trace.status import SUCCESS, Code, Status, unschedulable
 from core.engine.trace.vocabulary import Ints
@@ -148,7 +148,7 @@ class Adapter(engine.Plugin):
         return self._on_node("reserve", cycle, node)
 
     def unreserve(self, cycle: Cycle, node: str) -> None:
-        self._tell("unreserve", cycle, node)
+        self._on_node("unreserve", cycle, node)
 
     def permit(self, cycle: Cycle, node: str) -> Status | engine.Wait:
         with users_code():
@@ -165,7 +165,7 @@ class Adapter(engine.Plugin):
         return self._on_node("bind", cycle, node)
 
     def post_bind(self, cycle: Cycle, node: str) -> None:
-        self._tell("post_bind", cycle, node)
+        self._on_node("post_bind", cycle, node)
 
     def _state(self, cycle: Cycle) -> State:
         state: State = cycle.state.setdefault(self.name, {})
@@ -177,13 +177,6 @@ class Adapter(engine.Plugin):
         with users_code():
             call = getattr(self._own, method)
             return _status(call(views.Pod(cycle.pod), node, self._state(cycle)))
-
-    def _tell(self, method: str, cycle: Cycle, node: str) -> None:
-        """These points cannot fail an attempt."""
-        try:
-            self._on_node(method, cycle, node)
-        except PluginError as failure:
-            self._warn(method, failure)
 
     def _warn(self, method: str, failure: PluginError) -> None:
         self.handle.recorder.notice(warning(self.name, method, failure))

@@ -14,9 +14,9 @@ from core.engine.errors import InputError, Origin
 from core.engine.scenario.plugin_order import POINTS_IN_CYCLE_ORDER, method_of
 from core.engine.scheduler.handle import Handle
 from core.engine.scheduler.plugin import PluginError
-from core.engine.sdk.adapter import Adapter, overrides
-from core.engine.sdk.failures import users_code
-from core.engine.sdk.plugin import Plugin
+from core.engine.scheduler.sdk.adapter import Adapter, overrides
+from core.engine.scheduler.sdk.failures import users_code
+from core.engine.scheduler.sdk.plugin import Plugin
 
 ENTRY_POINT_GROUP = "schedviz.plugins"
 _METHODS = [name for name, each in vars(Plugin).items() if inspect.isfunction(each)]

@@ -1,0 +1,111 @@
+"""Write a scheduler plugin in Python, and assert on a run. docs/plugins.md is the guide.
+
+The names in `__all__` are the only Python interface that stays the same between releases.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.engine.errors import InputError
+from core.engine.explain.report import ReportBuilder
+from core.engine.kube.meta import Json, object_key
+from core.engine.scenario.load import load_paths, load_text
+from core.engine.scheduler.extenders.policy import ANY_ADDRESS
+from core.engine.scheduler.options import RunOptions
+from core.engine.scheduler.sdk.answers import Event, Status
+from core.engine.scheduler.sdk.cluster import Cluster
+from core.engine.scheduler.sdk.loading import load_plugins
+from core.engine.scheduler.sdk.plugin import Plugin, State
+from core.engine.scheduler.sdk.views import Node, Nodes, Object, Pod
+from core.engine.simulation.run import Simulation
+
+__all__ = [
+    "Attempt",
+    "Cluster",
+    "Event",
+    "InputError",
+    "Node",
+    "Nodes",
+    "Object",
+    "Plugin",
+    "Pod",
+    "PodResult",
+    "Run",
+    "State",
+    "Status",
+    "run",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Attempt:
+    """One attempt, with the fields of the JSON report."""
+
+    at: float  # virtual seconds
+    woken_by: str  # kube-scheduler's label for the event, such as NodeAdd
+    queue: str  # where that event moved the pod: Active or Backoff
+    result: str | None  # Scheduled, Unschedulable or Error; None if the run ended during it
+    node: str | None
+    message: str
+    rejected_by: tuple[str, ...]
+    nominated_node: str | None
+    victims: tuple[str, ...]
+    scores: Mapping[str, Mapping[str, int]]  # by node and plugin, normalised and weighted
+    totals: Mapping[str, int]
+    traceback: str  # of a plugin that raised
+
+
+@dataclass(frozen=True, kw_only=True)
+class PodResult:
+    node: str | None
+    attempts: tuple[Attempt, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    pods: Mapping[str, PodResult]  # those that were ever in the queue, by namespace/name
+    warnings: tuple[str, ...]
+
+    def pod(self, name: str, namespace: str = "default") -> PodResult:
+        return self.pods[object_key(namespace, name)]
+
+
+def run(
+    *files: str | Path,
+    text: str = "",
+    plugins: Iterable[type[Plugin] | str | Path] = (),
+    seed: int | None = None,
+    cache: bool = True,
+) -> Run:
+    """Run the scenario in `files`, or in the YAML `text`, as `schedviz run` would."""
+    if bool(files) == bool(text):
+        raise TypeError("give either files or text")
+    scenario = load_paths(files) if files else load_text(text)
+    simulation = Simulation(scenario, RunOptions(seed, cache, load_plugins(plugins), ANY_ADDRESS))
+    builder = ReportBuilder(simulation.recorder.vocabulary, scores=True)
+    for records in simulation.batches():
+        builder.add(records)
+    pods = {
+        key: PodResult(node=pod["node"], attempts=tuple(map(_attempt, pod["attempts"])))
+        for key, pod in builder.report(simulation.outcome())["pods"].items()
+    }
+    warnings = [each.message for each in builder.notices if each.level == "warning"]
+    return Run(pods=pods, warnings=tuple(warnings))
+
+
+def _attempt(shown: Json) -> Attempt:
+    return Attempt(
+        at=shown["at"],
+        woken_by=shown["wokenBy"]["event"],
+        queue=shown["wokenBy"]["queue"],
+        result=shown["result"],
+        node=shown.get("node"),
+        message=shown.get("message", ""),
+        rejected_by=tuple(shown.get("rejectedBy", ())),
+        nominated_node=shown.get("nominatedNode"),
+        victims=tuple(shown.get("victims", ())),
+        scores=shown.get("scores", {}),
+        totals=shown.get("totals", {}),
+        traceback=shown.get("traceback", ""),
+    )
