@@ -1,0 +1,169 @@
+import numpy as np
+from django.http import HttpRequest
+from ninja import Query, Router
+
+from core.api.common import Page, Reply
+from core.api.moments import RecordFilter, node_name, open_trace, pod_key
+from core.engine.explain.attempt import concluded, describe_attempt
+from core.engine.explain.rejections import node_verdicts
+from core.engine.trace import records
+from core.engine.trace.attempts import Result, Scoring
+from core.engine.trace.places import Place
+from core.engine.trace.status import Code
+from core.engine.trace.vocabulary import PASSED, Ints
+from core.services.trace import Trace
+
+router = Router(tags=["Attempts"], by_alias=True)
+
+
+class WokenBy(Reply):
+    event: str
+    """kube-scheduler's own label."""
+    queue: Place
+    seq: int
+    """Of that transition."""
+
+
+class Attempt(Reply):
+    """One scheduling cycle. The fields are those of `schedviz run -o json`."""
+
+    seq: int
+    pod: str
+    number: int
+    """From 1, for each pod."""
+    at: float
+    """Virtual seconds at its start."""
+    woken_by: WokenBy
+    result: Result | None
+    """Null while it waits at Permit or binds."""
+    node: str | None
+    """The chosen node, even if a later extension point refused."""
+    message: str
+    """For a failure, the text of the FailedScheduling event."""
+    rejected_by: list[str]
+    nominated_node: str | None
+    victims: list[str]
+
+
+class Answer(Reply):
+    plugin: str
+    code: Code
+    reasons: list[str]
+
+
+class Rejection(Answer):
+    nodes: list[str]
+
+
+class Call(Answer):
+    point: str
+    detail: str
+
+
+class AttemptDetail(Attempt):
+    summary: str
+    """What came of it and why, in a sentence."""
+    feasible: list[str]
+    rejections: list[Rejection]
+    """Nodes by their first failing filter. A node in neither list was not evaluated."""
+    calls: list[Call]
+    """Answers about the pod as a whole, of plugins and extenders."""
+    scores: dict[str, dict[str, int]]
+    """For each feasible node, each plugin's score after normalising and weighting."""
+    totals: dict[str, int]
+
+
+def _read(
+    trace: Trace, seqs: Ints | list[int], until: int | None, *, evidence: bool
+) -> list[records.Attempt]:
+    """The attempts, each with the outcome of its binding cycle if that had ended by then."""
+    attempts = trace.read(records.Attempt, seqs, evidence=evidence)
+    rows = trace.rows(records.AttemptEnd, until)
+    ends = trace.read(records.AttemptEnd, rows.seq[np.isin(rows.ref, seqs)])
+    end_of = {end.attempt: end for end in ends}
+    return [concluded(each, end_of[each.seq]) if each.seq in end_of else each for each in attempts]
+
+
+def _show(trace: Trace, attempt: records.Attempt) -> Attempt:
+    return Attempt(
+        seq=attempt.seq,
+        pod=pod_key(trace, attempt.pod),
+        number=attempt.number,
+        at=attempt.start_ms / 1000,
+        woken_by=WokenBy(event=attempt.woken_by, queue=attempt.woken_into, seq=attempt.woken_seq),
+        result=attempt.result,
+        node=node_name(trace, attempt.node),
+        message=attempt.message,
+        rejected_by=list(attempt.rejected_by),
+        nominated_node=node_name(trace, attempt.nominated_node),
+        victims=list(attempt.victims),
+    )
+
+
+def _nodes_by_verdict(trace: Trace, attempt: records.Attempt) -> dict[int, list[str]]:
+    filtering = attempt.filtering
+    if filtering is None:
+        return {}
+    verdicts = dict(zip(filtering.nodes.tolist(), node_verdicts(filtering).tolist(), strict=True))
+    if filtering.others:
+        verdicts = dict.fromkeys(trace.state(attempt.start_seq).nodes, filtering.others) | verdicts
+    grouped: dict[int, list[str]] = {}
+    for node, verdict in sorted(verdicts.items()):
+        grouped.setdefault(verdict, []).append(trace.vocabulary.nodes[node])
+    return grouped
+
+
+def _scores(trace: Trace, scoring: Scoring) -> tuple[dict[str, dict[str, int]], dict[str, int]]:
+    names = [trace.vocabulary.nodes[node] for node in scoring.nodes.tolist()]
+    columns = {
+        each.plugin: np.broadcast_to(each.weighted, len(names)).tolist() for each in scoring.plugins
+    }
+    scores = {
+        name: {plugin: column[row] for plugin, column in columns.items()}
+        for row, name in enumerate(names)
+    }
+    return scores, dict(zip(names, scoring.totals.tolist(), strict=True))
+
+
+@router.get("/runs/{int:run_id}/attempts", response=Page[Attempt])
+def list_attempts(request: HttpRequest, run_id: int, query: Query[RecordFilter]) -> Page[Attempt]:
+    """In the order that they were made."""
+    trace = open_trace(request, run_id)
+    seqs = query.seqs(trace, records.Attempt)
+    return query.of(
+        seqs,
+        len(seqs),
+        lambda page: [_show(trace, each) for each in _read(trace, page, query.seq, evidence=False)],
+    )
+
+
+@router.get("/runs/{int:run_id}/attempts/{int:seq}", response=AttemptDetail)
+def get_attempt(request: HttpRequest, run_id: int, seq: int) -> AttemptDetail:
+    """With the verdict and the scores of every node."""
+    trace = open_trace(request, run_id)
+    [attempt] = _read(trace, [seq], None, evidence=True)
+    nodes = _nodes_by_verdict(trace, attempt)
+    feasible = nodes.pop(PASSED, [])
+    verdicts = [(*trace.vocabulary.verdicts[verdict], names) for verdict, names in nodes.items()]
+    scores, totals = _scores(trace, attempt.scoring) if attempt.scoring else ({}, {})
+    return AttemptDetail(
+        **dict(_show(trace, attempt)),
+        summary=describe_attempt(attempt, trace.vocabulary),
+        feasible=feasible,
+        rejections=[
+            Rejection(plugin=plugin, code=status.code, reasons=list(status.reasons), nodes=names)
+            for plugin, status, names in verdicts
+        ],
+        calls=[
+            Call(
+                point=call.point,
+                plugin=call.plugin,
+                code=call.status.code,
+                reasons=list(call.status.reasons),
+                detail=call.detail,
+            )
+            for call in attempt.calls
+        ],
+        scores=scores,
+        totals=totals,
+    )

@@ -1,0 +1,41 @@
+"""Every error is a JSON object with a `detail` that a person can read."""
+
+from django.core.exceptions import SuspiciousOperation
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http.multipartparser import MultiPartParserError
+from ninja import NinjaAPI
+from ninja.errors import ValidationError
+
+from core.engine.errors import InputError
+from core.services.errors import StorageError
+from core.services.trace import NoSuchRecord
+
+
+def _error(status: int, detail: object, **more: object) -> HttpResponse:
+    return JsonResponse({"detail": str(detail), **more}, status=status)
+
+
+def add_error_handlers(api: NinjaAPI) -> None:
+    @api.exception_handler(InputError)
+    def bad_input(request: HttpRequest, error: InputError) -> HttpResponse:
+        if isinstance(error, StorageError):
+            return _error(503, error)
+        place = {
+            "file": error.origin.file,
+            "line": error.origin.line,
+            "object": error.subject,
+            "field": error.field,
+        }
+        return _error(422, error, **{name: value for name, value in place.items() if value})
+
+    @api.exception_handler(ValidationError)
+    def bad_request(request: HttpRequest, error: ValidationError) -> HttpResponse:
+        problems = [f"{each['loc'][-1]}: {each['msg']}" for each in error.errors]
+        return _error(422, "; ".join(problems), field=error.errors[0]["loc"][-1])
+
+    @api.exception_handler(NoSuchRecord)
+    def no_record(request: HttpRequest, error: NoSuchRecord) -> HttpResponse:
+        return _error(404, error)
+
+    for malformed in (MultiPartParserError, SuspiciousOperation):
+        api.add_exception_handler(malformed, lambda request, error: _error(400, error))

@@ -1,0 +1,47 @@
+"""What clusters, scenarios and runs have in common."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from core.api.common import Name, Payload, Reply
+from core.models.owned import Owned
+from core.services import runs
+
+
+class OwnedReply(Reply):
+    id: int
+    name: str
+    owner: str | None
+    """The uploader's username; null where nobody was signed in."""
+    shared: bool
+    """Whether everyone with an account can read it."""
+    created_at: datetime
+
+
+class Note(Reply):
+    level: Literal["info", "warning"]
+    message: str
+    subject: str
+    """The object that it is about, or empty."""
+
+
+class Change(Payload):
+    name: Name | None = None
+    shared: bool | None = None
+
+
+def owned_fields(owned: Owned) -> dict[str, Any]:
+    return {
+        "id": owned.pk,
+        "name": owned.name,
+        "owner": owned.owner.get_username() if owned.owner else None,
+        "shared": owned.shared,
+        "created_at": owned.created_at,
+    }
+
+
+def apply_change(owned: Owned, change: Change) -> None:
+    if change.name is not None:
+        runs.rename(owned, change.name)
+    if change.shared is not None:
+        runs.share(owned, change.shared)

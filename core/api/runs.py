@@ -1,0 +1,153 @@
+from datetime import datetime
+
+from django.http import HttpRequest, HttpResponseBase
+from django.urls import reverse
+from ninja import File, Query, Router, Status, UploadedFile
+from ninja.errors import HttpError
+from pydantic import Field
+
+from core import models
+from core.api.common import Name, Page, Paging, Payload, Reply, editable, visible
+from core.api.owned import Change, Note, OwnedReply, apply_change, owned_fields
+from core.services import archive, runs
+from core.views.downloads import export_response
+
+router = Router(tags=["Runs"], by_alias=True)
+
+
+class Summary(Reply):
+    nodes: int
+    pods: int
+    bound: int
+    pending: int
+    attempts: int
+
+
+class Run(OwnedReply):
+    url: str
+    """Its page in the dashboard."""
+    scenario_id: int
+    parent_id: int | None
+    """The run that it branched from."""
+    seed: int
+    status: models.Status
+    error: str
+    """Why it failed; otherwise empty."""
+    progress: float
+    """An estimate, from 0 to 1."""
+    started_at: datetime | None
+    finished_at: datetime | None
+    last_seq: int
+    """The number of the last record of its trace so far."""
+    at: float
+    """Virtual seconds at that record."""
+    summary: Summary
+
+
+class RunFilter(Paging):
+    status: models.Status | None = None
+
+
+class NewRun(Payload):
+    scenario_id: int
+    name: Name | None = None
+    seed: int | None = Field(None, description="Breaks ties. By default, the scenario's.")
+    cache: bool = Field(True, description="False turns the equivalence cache off.")
+
+
+def _show(request: HttpRequest, run: models.Run) -> Run:
+    return Run(
+        **owned_fields(run),
+        url=request.build_absolute_uri(reverse("run", args=[run.pk])),
+        scenario_id=run.scenario_id,
+        parent_id=run.parent_id,
+        seed=run.seed,
+        status=models.Status(run.status),
+        error=run.error,
+        progress=run.progress,
+        started_at=run.started_at,
+        finished_at=run.finished_at,
+        last_seq=run.last_seq,
+        at=run.at_ms / 1000,
+        summary=Summary(
+            nodes=run.node_count,
+            pods=run.pod_count,
+            bound=run.bound_count,
+            pending=run.pending_count,
+            attempts=run.attempt_count,
+        ),
+    )
+
+
+@router.get("/runs", response=Page[Run])
+def list_runs(request: HttpRequest, query: Query[RunFilter]) -> Page[Run]:
+    """The newest first."""
+    found = models.Run.objects.visible_to(request.user).filter(listed=True).select_related("owner")
+    if query.status:
+        found = found.filter(status=query.status)
+    return query.of(found, found.count(), lambda page: [_show(request, run) for run in page])
+
+
+@router.post("/runs", response={201: Run})
+def start_run(request: HttpRequest, new: NewRun) -> Status[Run]:
+    """Queue a run. Poll it until its `status` is `finished`, `failed` or `cancelled`."""
+    scenario = visible(models.Scenario, request, new.scenario_id)
+    run = runs.start_run(
+        scenario, request.user, name=new.name or "", seed=new.seed, use_cache=new.cache
+    )
+    return Status(201, _show(request, run))
+
+
+@router.post("/runs/import", response={201: Run})
+def import_run(request: HttpRequest, file: File[UploadedFile]) -> Status[Run]:
+    """Store a run that any schedviz exported, sent as the `file` of a form."""
+    run = archive.import_run(file, request.user, file_name=file.name or "")
+    return Status(201, _show(request, run))
+
+
+@router.get("/runs/{int:run_id}", response=Run)
+def get_run(request: HttpRequest, run_id: int) -> Run:
+    return _show(request, visible(models.Run, request, run_id))
+
+
+@router.patch("/runs/{int:run_id}", response=Run)
+def change_run(request: HttpRequest, run_id: int, change: Change) -> Run:
+    """Rename it, share it or stop sharing it."""
+    run = editable(models.Run, request, run_id)
+    apply_change(run, change)
+    return _show(request, run)
+
+
+@router.delete("/runs/{int:run_id}", response={204: None})
+def delete_run(request: HttpRequest, run_id: int) -> Status[None]:
+    """Also while it runs. Its scenario goes too, unless another run has it."""
+    runs.delete_run(editable(models.Run, request, run_id))
+    return Status(204, None)
+
+
+@router.post("/runs/{int:run_id}/cancel", response=Run)
+def cancel_run(request: HttpRequest, run_id: int) -> Run:
+    """What is stored so far stays readable. A run that has ended is left as it is."""
+    run = editable(models.Run, request, run_id)
+    runs.cancel(run)
+    return _show(request, run)
+
+
+@router.get(
+    "/runs/{int:run_id}/export",
+    openapi_extra={"responses": {200: {"content": {"application/octet-stream": {}}}}},
+)
+def export_run(request: HttpRequest, run_id: int) -> HttpResponseBase:
+    """The run with its input and its whole trace, as one file."""
+    run = visible(models.Run, request, run_id)
+    if run.is_live:
+        raise HttpError(409, f"Run {run_id} is still {run.status}. Let it end, or cancel it.")
+    return export_response(request, run)
+
+
+@router.get("/runs/{int:run_id}/notes", response=Page[Note])
+def list_notes(request: HttpRequest, run_id: int, paging: Query[Paging]) -> Page[Note]:
+    """What the run assumed, could not model, or found held up."""
+    found = visible(models.Run, request, run_id).notices.order_by("seq")
+    rows = found.values("level", "message", "subject")
+    return paging.of(rows, found.count(), lambda page: map(Note.model_validate, page))

@@ -1,0 +1,86 @@
+from django.http import HttpRequest
+from ninja import File, Form, Query, Router, Status, UploadedFile
+from ninja.errors import HttpError
+from pydantic import Field
+
+from core import models
+from core.api.clusters import listed
+from core.api.common import Name, Page, Paging, Payload, editable, visible
+from core.api.owned import Change, Note, OwnedReply, apply_change, owned_fields
+from core.services import uploads
+
+router = Router(tags=["Scenarios"], by_alias=True)
+
+
+class Scenario(OwnedReply):
+    """Checked and scrubbed input, from which runs can be started."""
+
+    description: str
+    cluster_id: int | None
+    has_nodes: bool
+    """If not, upload the files again with a `clusterId`."""
+    ignored: dict[str, int]
+    """Objects that do not bear on scheduling, by kind."""
+    notes: list[Note]
+    """What was assumed about the input, or is missing from it."""
+
+
+class Upload(Payload):
+    name: Name | None = None
+    cluster_id: int | None = Field(None, description="A stored cluster to add the files to.")
+
+
+def _show(scenario: models.Scenario) -> Scenario:
+    return Scenario(
+        **owned_fields(scenario),
+        description=scenario.description,
+        cluster_id=scenario.cluster_id,
+        has_nodes=scenario.has_nodes,
+        ignored=uploads.report_of(scenario).ignored,
+        notes=[
+            Note(level=level, message=message, subject=subject)
+            for level, message, subject in scenario.notes
+        ],
+    )
+
+
+@router.get("/scenarios", response=Page[Scenario])
+def list_scenarios(request: HttpRequest, paging: Query[Paging]) -> Page[Scenario]:
+    """The newest first."""
+    found = models.Scenario.objects.visible_to(request.user)
+    return paging.of(found.select_related("owner"), found.count(), lambda page: map(_show, page))
+
+
+@router.post("/scenarios", response={201: Scenario})
+def create_scenario(
+    request: HttpRequest, files: File[list[UploadedFile]], upload: Form[Upload]
+) -> Status[Scenario]:
+    """Upload dumps, manifests, archives, a Scenario or a configuration, as `files` of a form."""
+    cluster = None
+    if upload.cluster_id is not None:
+        cluster = listed(visible(models.Cluster, request, upload.cluster_id))
+    blobs = ((file.name or "upload", file.read()) for file in files)
+    scenario = uploads.create_scenario(blobs, request.user, name=upload.name or "", cluster=cluster)
+    return Status(201, _show(scenario))
+
+
+@router.get("/scenarios/{int:scenario_id}", response=Scenario)
+def get_scenario(request: HttpRequest, scenario_id: int) -> Scenario:
+    return _show(visible(models.Scenario, request, scenario_id))
+
+
+@router.patch("/scenarios/{int:scenario_id}", response=Scenario)
+def change_scenario(request: HttpRequest, scenario_id: int, change: Change) -> Scenario:
+    """Rename it, share it or stop sharing it."""
+    scenario = editable(models.Scenario, request, scenario_id)
+    apply_change(scenario, change)
+    return _show(scenario)
+
+
+@router.delete("/scenarios/{int:scenario_id}", response={204: None})
+def delete_scenario(request: HttpRequest, scenario_id: int) -> Status[None]:
+    """Only one that has no runs. Otherwise it goes with the last of them."""
+    if editable(models.Scenario, request, scenario_id).runs.exists():
+        raise HttpError(409, f"Scenario {scenario_id} has runs. Delete those, and it goes too.")
+    uploads.discard_unused(models.Scenario.objects.filter(pk=scenario_id))
+    return Status(204, None)
