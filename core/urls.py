@@ -1,8 +1,51 @@
 from django.urls import include, path
-from django.views.generic import TemplateView
+
+from core.views import actions, clusters, home, input_page, node, transport
+from core.views.overview import page as overview
+from core.views.tables import events, nodes, objects, pods
+
+_of_a_run = [
+    path("", overview.overview, name="run"),
+    path("pods/", pods.pods, name="run_pods"),
+    path("workloads/", pods.workloads, name="run_workloads"),
+    path("nodes/", nodes.nodes, name="run_nodes"),
+    path("nodes/<int:number>/", node.node_page, name="node"),
+    path("nodes/<int:number>/panel/", node.node_panel, name="node_panel"),
+    path("events/", events.events, name="run_events"),
+    path("objects/", objects.objects, name="run_objects"),
+    path("objects/<int:number>/", objects.object_version, name="object"),
+    path("yaml/", objects.object_at, name="object_at"),
+    path("input/", input_page.input_page, name="run_input"),
+    path("plot/", transport.plot, name="run_plot"),
+    path("jump/", transport.jump, name="run_jump"),
+    path("inspect/", transport.inspect, name="run_inspect"),
+    path("tip/", overview.node_tip, name="node_tip"),
+    path("rename/", actions.rename_run, name="run_rename"),
+    path("share/", actions.share_run, name="run_share"),
+    path("cancel/", actions.cancel_run, name="run_cancel"),
+    path("delete/", actions.delete_run, name="run_delete"),
+    path("again/", actions.run_again, name="run_again"),
+    path("export/", actions.export_run, name="run_export"),
+    path("scenario/", actions.download_scenario, name="run_scenario"),
+]
+
+_of_a_cluster = [
+    path("", clusters.cluster_page, name="cluster"),
+    path("download/", clusters.download_cluster, name="cluster_download"),
+    path("rename/", clusters.rename_cluster, name="cluster_rename"),
+    path("share/", clusters.share_cluster, name="cluster_share"),
+    path("delete/", clusters.delete_cluster, name="cluster_delete"),
+]
 
 urlpatterns = [
-    path("", TemplateView.as_view(template_name="base.html"), name="home"),
+    path("", home.home, name="home"),
+    path("new/", home.new, name="new"),
+    path("new/check/", home.check, name="check"),
+    path("examples/<slug:name>/", home.run_example, name="run_example"),
+    path("scenarios/<int:scenario_id>/nodes/", home.add_nodes, name="add_nodes"),
+    path("clusters/", clusters.cluster_list, name="clusters"),
+    path("clusters/<int:cluster_id>/", include(_of_a_cluster)),
+    path("runs/<int:run_id>/", include(_of_a_run)),
     path("", include("core.views.story_urls")),
     path("", include("core.views.whatif_urls")),
 ]

@@ -1,6 +1,7 @@
 """The marks, links and formats that all pages share."""
 
 from typing import NamedTuple
+from urllib.parse import urlencode
 
 from django import template
 from django.template import Context
@@ -33,6 +34,7 @@ _RUN_TABS = {
     "run_nodes": "Nodes",
     "run_workloads": "Workloads",
     "run_events": "Events",
+    "run_objects": "Objects",
     "run_swimlane": "Swimlanes",
     "run_findings": "Findings",
     "run_whatif": "What if",
@@ -127,6 +129,19 @@ def run_url(context: Context, name: str, *args: object) -> str:
 
 
 @register.simple_tag(takes_context=True)
+def run_query_url(context: Context, page: str, /, **query: object) -> str:
+    """A page of this run with a query of its own, at the same moment."""
+    url = run_url(context, page)
+    given = urlencode({key: value for key, value in query.items() if value})
+    return f"{url}{'&' if '?' in url else '?'}{given}" if given else url
+
+
+@register.simple_tag(takes_context=True)
+def object_url(context: Context, kind: str, namespace: str, name: str) -> str:
+    return run_query_url(context, "object_at", kind=kind, namespace=namespace, name=name)
+
+
+@register.simple_tag(takes_context=True)
 def ref(
     context: Context, kind: str, number: int, label: str, width: int = 48, plain: bool = False
 ) -> SafeString:
@@ -149,6 +164,26 @@ def seek(seq: int, at_ms: int) -> SafeString:
         '<a class="seek" href="?at={0}" data-seek="{0}" title="Go to step {0}">{1}</a>',
         seq,
         vtime(at_ms),
+    )
+
+
+@register.simple_tag(takes_context=True)
+def sortable(context: Context, column: str, label: str, classes: str = "") -> SafeString:
+    """A column's heading. `column` begins with a minus sign if its first order is falling."""
+    sort, name = context["sort"], column.removeprefix("-")
+    query = context["request"].GET.copy()
+    query.pop("page", None)
+    query["sort"], order = column, ""
+    if sort.removeprefix("-") == name:
+        falling = sort.startswith("-")
+        query["sort"] = name if falling else f"-{name}"
+        order = format_html(' aria-sort="{}"', "descending" if falling else "ascending")
+    return format_html(
+        '<th scope="col" class="{}"{}><a data-query href="?{}">{}</a></th>',
+        classes,
+        order,
+        query.urlencode(),
+        label,
     )
 
 

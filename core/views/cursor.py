@@ -2,15 +2,22 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.utils.cache import patch_vary_headers
 
+from core.engine.trace.blocks import CODES
+from core.engine.trace.places import Place
+from core.engine.trace.records import Transition
+from core.engine.trace.state import State
 from core.models import Run
+from core.services.trace import Trace
 
 _LONGEST_NUMBER = 9  # digits; more would overflow an integer column
+_SPEEDS = (2, 10, 50, 250, 1000, 5000, 25000)  # steps a second
+_PLAYBACK_S = 60  # the speed first offered plays a run within this
 
 
 @dataclass(frozen=True)
@@ -19,12 +26,50 @@ class Cursor:
     seq: int
     pinned: bool  # if not, the page shows the end, or follows the worker
 
+    @cached_property
+    def trace(self) -> Trace:
+        return Trace(self.run)
+
+    @cached_property
+    def state(self) -> State:
+        return self.trace.state(self.seq)
+
+    @property
+    def at_ms(self) -> int:
+        return self.trace.at_ms(self.seq)
+
+    @cached_property
+    def start(self) -> int:
+        """Where playback begins: just before the first pod that needs a node."""
+        moves = self.trace.rows(Transition)
+        queued = moves.seq[moves.code != CODES[Place.BOUND]]
+        return int(queued[0]) - 1 if len(queued) else 0
+
+    @property
+    def speeds(self) -> list[tuple[int, bool]]:
+        """The speeds of playback, and whether each is the one that suits this run."""
+        needed = (self.run.last_seq - self.start) / _PLAYBACK_S
+        fitting = next((speed for speed in _SPEEDS[1:] if speed >= needed), _SPEEDS[-1])
+        return [(speed, speed == fitting) for speed in _SPEEDS]
+
+
+class Selection(NamedTuple):
+    kind: str  # pod, node, attempt or event
+    number: int
+
 
 def whole_number(text: str | None) -> int | None:
     """A number from a query string, or None for anything else."""
     if text and text.isascii() and text.isdigit() and len(text) <= _LONGEST_NUMBER:
         return int(text)
     return None
+
+
+def read_selection(request: HttpRequest) -> Selection | None:
+    kind, _, digits = request.GET.get("sel", "").partition(":")
+    number = whole_number(digits)
+    known = kind in ("pod", "node", "attempt", "event")
+    return Selection(kind, number) if known and number is not None else None
 
 
 def find_run(request: HttpRequest, run_id: int) -> Run:

@@ -1,0 +1,132 @@
+"""Pushes a run to its open pages as HTML fragments.
+
+A page says where it is and what it wants (a Wish). Each frame is the whole view at one step, read
+from the database, so nothing can be missed or doubled, and a slow page holds nobody up.
+"""
+
+import asyncio
+import logging
+from collections import OrderedDict
+from contextlib import aclosing
+from typing import Annotated, Any, Literal
+
+import msgspec
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncWebsocketConsumer
+from django.http import HttpRequest, QueryDict
+from django.template.loader import render_to_string
+
+from core.models import Run
+from core.services.live import follow
+from core.views.cursor import cursor_at
+from core.views.overview.page import overview_context
+
+logger = logging.getLogger(__name__)
+FRAME_S = 0.15
+RUN_GONE = 4404
+_BAD_WISH = 4400
+_TRY_AGAIN = 1011
+_KEPT_FRAMES = 16
+_frames: OrderedDict[object, str] = OrderedDict()
+
+
+class Wish(msgspec.Struct, frozen=True):
+    turn: int  # echoed, so that the page can drop frames made for an earlier wish
+    mode: Literal["follow", "play", "pause"]
+    at: Annotated[int, msgspec.Meta(ge=0, le=2**31)]  # the step that the page shows
+    speed: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 10  # steps a second
+    overview: bool = False  # other pages get only the clock, and fetch their own pane
+    query: Annotated[str, msgspec.Meta(max_length=4000)] = ""
+
+
+class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
+    _serving: asyncio.Task[None] | None = None
+
+    async def connect(self) -> None:
+        await (self.accept() if await self._find_run() else self.close())
+
+    async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        self._stop()
+        try:
+            wish = msgspec.json.decode(text_data or "", type=Wish)
+        except msgspec.DecodeError:
+            await self.close(_BAD_WISH)
+        else:
+            self._serving = asyncio.create_task(self._serve(wish))
+
+    async def disconnect(self, code: int) -> None:
+        self._stop()
+
+    def _stop(self) -> None:
+        if self._serving:
+            self._serving.cancel()
+
+    async def _serve(self, wish: Wish) -> None:
+        try:
+            if not await (self._play(wish) if wish.mode == "play" else self._watch(wish)):
+                await self.close(RUN_GONE)
+        except Exception as error:
+            # The page reconnects and asks again, which outlasts a database that is restarting.
+            logger.warning("cannot push a frame: %r", error)
+            await self.close(_TRY_AGAIN)
+
+    async def _watch(self, wish: Wish) -> bool:
+        """Report each change until the run ends. False if it is no longer there to be seen."""
+        shown = wish.at
+        async with aclosing(follow(self._run_id)) as updates:
+            async for run in updates:
+                if run is None or not (run.shared or run.is_editable_by(self.scope["user"])):
+                    return False
+                seq = run.last_seq if wish.mode == "follow" else wish.at
+                await self._push(wish, run, seq, moved=seq != shown)
+                shown = seq
+                await _next_frame()
+        return True
+
+    async def _play(self, wish: Wish) -> bool:
+        now = asyncio.get_running_loop().time
+        began, shown = now(), None
+        while run := await self._find_run():
+            seq = min(wish.at + int((now() - began) * wish.speed), run.last_seq)
+            if seq != shown:
+                await self._push(wish, run, seq, moved=True)
+                shown = seq
+            if seq == run.last_seq:
+                return True
+            await _next_frame()
+        return False
+
+    async def _push(self, wish: Wish, run: Run, seq: int, *, moved: bool) -> None:
+        query = wish.query if wish.overview and moved else None
+        frame = await database_sync_to_async(_frame)(run, seq, wish.mode != "follow", query)
+        await self.send(f"<!--{wish.turn}-->{frame}")
+
+    @property
+    def _run_id(self) -> int:
+        return int(self.scope["url_route"]["kwargs"]["run_id"])
+
+    async def _find_run(self) -> Run | None:
+        runs = Run.objects.visible_to(self.scope["user"]).filter(pk=self._run_id)
+        run: Run | None = await database_sync_to_async(runs.first)()
+        return run
+
+
+async def _next_frame() -> None:
+    """All watchers wake together, and so mostly want the same frame."""
+    await asyncio.sleep(FRAME_S - asyncio.get_running_loop().time() % FRAME_S)
+
+
+def _frame(run: Run, seq: int, pinned: bool, query: str | None) -> str:
+    """The status and the clock, and the overview if `query` is given. Alike for all users."""
+    key = (run.pk, run.claim, run.status, run.last_seq, seq, pinned, query)
+    if key not in _frames:
+        cursor = cursor_at(run, seq if pinned else None)
+        request = HttpRequest()
+        request.GET = QueryDict(query)  # type: ignore[assignment]
+        context: dict[str, Any] = {"run": run, "cursor": cursor, "request": request, "oob": True}
+        if query is not None:
+            context |= overview_context(request, cursor) | {"with_overview": True}
+        _frames[key] = render_to_string("run/pushed.html", context)
+        if len(_frames) > _KEPT_FRAMES:
+            _frames.popitem(last=False)
+    return _frames[key]

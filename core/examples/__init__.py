@@ -1,0 +1,42 @@
+"""The gallery. Each file opens with its question as a comment, and its description is the hint."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import yaml
+
+# In the gallery's order, each with the mark on its card.
+_MARKS = {
+    "launch-day": "active",
+    "missed-wake-up": "backoff",
+    "gates-and-tolerations": "gated",
+    "preemption": "event",
+    "zone-outage": "unschedulable",
+    "rejected-at-reserve": "again",
+    "rejected-at-permit": "waiting",
+    "extender": "branch",
+    "stuck-drain": "warning",
+    "five-thousand-nodes": "node",
+}
+
+
+class Example(NamedTuple):
+    name: str
+    mark: str
+    question: str
+    hint: str
+    text: str
+
+
+@cache
+def examples() -> dict[str, Example]:
+    return {name: _read(name, mark) for name, mark in _MARKS.items()}
+
+
+def _read(name: str, mark: str) -> Example:
+    text = Path(__file__).with_name(f"{name}.yaml").read_text(encoding="utf-8")
+    question = text.partition("\n")[0].removeprefix("# ")
+    return Example(
+        name, mark, question, next(yaml.safe_load_all(text))["spec"]["description"], text
+    )

@@ -1,0 +1,186 @@
+"""The map of the cluster: cards with their pods for a few nodes, a heat map for many."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from django.core.paginator import Paginator
+from django.http import QueryDict
+
+from core.engine.explain.rejections import verdict_of
+from core.engine.kube.node import BETA_ZONE_LABEL, ZONE_LABEL
+from core.engine.trace.blocks import NodeInfo
+from core.engine.trace.facts import sentences_about
+from core.engine.trace.places import Place
+from core.engine.trace.records import Attempt, PodSeen
+from core.engine.trace.vocabulary import PASSED
+from core.views.cursor import Cursor
+from core.views.overview import painting
+from core.views.overview.families import families_of
+from core.views.usage import Gauge, Usage
+
+UNGROUPED = "-"
+_CARDS = 36
+_PODS_ON_CARD = 24
+_GROUPS = 24
+_LABEL_CHOICES = 200
+_LEGEND = 7
+_PITCHES = ((150, 30), (600, 20), (2000, 13), (6000, 9))  # up to so many nodes, so many pixels
+_SMALLEST_PITCH = 6
+
+
+@dataclass(frozen=True)
+class Square:
+    pod: PodSeen
+    series: int
+    assumed: bool
+
+
+@dataclass(frozen=True)
+class Card:
+    number: int
+    name: str
+    info: NodeInfo
+    gauges: list[Gauge]
+    squares: list[Square]
+    more_pods: int
+    shade: int  # from 0 to 5
+    # With a pod selected:
+    verdict: str = ""  # chosen, fits, rejected or unseen
+    reason: painting.Reason | None = None
+    words: str = ""
+
+
+@dataclass(frozen=True)
+class Area:
+    label: str
+    value: str | None  # what `only` takes to show this area alone
+    count: int
+    full: int | None  # percent of the shading resource
+    cards: list[Card]
+    cells: str  # JSON for the canvas, where there are no cards
+
+
+class NodeMap:
+    def __init__(self, cursor: Cursor, query: QueryDict, attempt: Attempt | None) -> None:
+        self._cursor, self._nodes = cursor, cursor.state.nodes
+        self._usage = Usage(cursor.state)
+        self.resources = cursor.state.resources
+        shade = query.get("shade", "")
+        self.shade = shade if shade in self.resources else "cpu"
+        keys = set[str]().union(*(node.labels for node in self._nodes.values()))
+        zone = next((key for key in (ZONE_LABEL, BETA_ZONE_LABEL) if key in keys), UNGROUPED)
+        self.group = query.get("group") or zone
+        self.labels = sorted({*sorted(keys)[:_LABEL_CHOICES], self.group} - {UNGROUPED})
+        self.painting = (
+            painting.paint_attempt(cursor, attempt)
+            if attempt
+            else painting.paint_usage(cursor, self.shade)
+        )
+        self._members = self._split()
+        self.only = query.get("only") if query.get("only") in self._members else None
+        if self.only is not None:
+            self._members = {self.only: self._members[self.only]}
+        ordered = [node for nodes in self._members.values() for node in nodes]
+        self.size = len(ordered)
+        self.large = self.size > _CARDS
+        self.zoomed = not self.large or query.get("zoom") == "pods"
+        self.page = Paginator(ordered, _CARDS).get_page(query.get("page"))
+
+    @property
+    def painted_pod(self) -> PodSeen | None:
+        attempt = self.painting.attempt
+        return self._cursor.trace.pods[attempt.pod] if attempt else None
+
+    @property
+    def unpainted(self) -> int:
+        return int((self.painting.tones[self._cursor.state.node_exists] == painting.ABSENT).sum())
+
+    @cached_property
+    def areas(self) -> list[Area]:
+        if self.zoomed:
+            shown = set(self.page.object_list)
+            return [
+                self._area(value, nodes, [self._card(node) for node in nodes if node in shown])
+                for value, nodes in self._members.items()
+                if not shown.isdisjoint(nodes)
+            ]
+        members = list(self._members.items())
+        areas = [self._area(value, nodes, []) for value, nodes in members[:_GROUPS]]
+        if rest := [node for _, nodes in members[_GROUPS:] for node in nodes]:
+            areas.append(self._area(None, rest, [], f"{len(members) - _GROUPS:,} other values"))
+        return areas
+
+    @cached_property
+    def coloured_families(self) -> dict[int, str]:
+        """The largest families of the whole run, so that colours hold still while it plays."""
+        families = families_of(self._cursor.trace.timeline)
+        sizes = np.bincount(families.numbers)
+        largest = np.argsort(-sizes, kind="stable")[:_LEGEND].tolist()
+        return {number: families.all[number].label.rstrip("-*") for number in largest}
+
+    @property
+    def has_other_families(self) -> bool:
+        return len(families_of(self._cursor.trace.timeline).all) > _LEGEND
+
+    def _split(self) -> dict[str | None, list[int]]:
+        members: defaultdict[str | None, list[int]] = defaultdict(list)
+        for number, node in self._nodes.items():
+            members[node.labels.get(self.group)].append(number)
+        return dict(sorted(members.items(), key=lambda each: (each[0] is None, each[0] or "")))
+
+    def _area(
+        self, value: str | None, nodes: list[int], cards: list[Card], label: str = ""
+    ) -> Area:
+        if not label and self.group != UNGROUPED:
+            label = "Without this label" if value is None else value or '""'
+        cells = {
+            "nodes": nodes,
+            "tones": self.painting.tones[nodes].tolist(),
+            "pitch": next((px for most, px in _PITCHES if self.size <= most), _SMALLEST_PITCH),
+            "scored": self.painting.attempt is not None,
+        }
+        encoded = "" if cards else json.dumps(cells, separators=(",", ":"))
+        full = self._usage.total(self.shade, nodes).percent
+        return Area(label or "All nodes", value, len(nodes), full, cards, encoded)
+
+    def _card(self, node: int) -> Card:
+        state, trace = self._cursor.state, self._cursor.trace
+        pods = state.pods_on(node)
+        families = families_of(state.timeline).numbers[pods].tolist()
+        series = {family: at + 1 for at, family in enumerate(self.coloured_families)}
+        squares = [
+            Square(trace.pods[pod], colour, state.place(pod) is not Place.BOUND)
+            for colour, pod in sorted(
+                zip((series.get(f, painting.SERIES) for f in families), pods.tolist(), strict=True)
+            )[:_PODS_ON_CARD]
+        ]
+        tone = int(self.painting.tones[node])
+        return Card(
+            node,
+            trace.vocabulary.nodes[node],
+            self._nodes[node],
+            self._usage.gauges(node, dict.fromkeys(["cpu", "memory", self.shade])),
+            squares,
+            len(pods) - len(squares),
+            0 if tone >= painting.FIRST_REJECTION else (tone + 19) // 20,
+            *self._verdict(node, tone),
+        )
+
+    def _verdict(self, node: int, tone: int) -> tuple[str, painting.Reason | None, str]:
+        attempt, score = self.painting.attempt, self.painting.scores.get(node)
+        points = "" if score is None else f", {score:,} points"
+        if attempt is None:
+            return "", None, ""
+        if tone == painting.CHOSEN:
+            return "chosen", None, f"Chosen{points}"
+        if tone == painting.ABSENT or attempt.filtering is None:
+            return "unseen", None, "Not evaluated"
+        if verdict_of(attempt, node) == PASSED:
+            return "fits", None, f"Fits{points}"
+        reason = self.painting.reasons[tone - painting.FIRST_REJECTION]
+        texts = self._cursor.trace.vocabulary.texts.values
+        facts = sentences_about(node, attempt.filtering.facts, texts)
+        return "rejected", reason, "; ".join(facts) or reason.status.message

@@ -1,0 +1,54 @@
+"""A run's first page. The same context is rendered for a request and for a pushed frame."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from core.engine.trace.places import Place
+from core.views.cursor import Cursor, read_cursor, read_selection, render_run, whole_number
+from core.views.notes import notes_of
+from core.views.overview.feed import latest_entries
+from core.views.overview.node_map import NodeMap
+from core.views.overview.painting import explain_node, selected_attempt
+from core.views.overview.pending import summarise_pending
+from core.views.overview.queues import list_queues
+from core.views.usage import Usage
+
+
+def overview_context(request: HttpRequest, cursor: Cursor) -> dict[str, Any]:
+    if not cursor.run.last_seq:
+        return {}
+    attempt = selected_attempt(cursor, read_selection(request))
+    in_cycle = cursor.state.members(Place.SCHEDULING)
+    return {
+        "pending": summarise_pending(cursor),
+        "queues": list_queues(cursor),
+        "in_cycle": cursor.trace.pods[in_cycle[0]] if len(in_cycle) else None,
+        "map": NodeMap(cursor, request.GET, attempt),
+        "feed": latest_entries(cursor),
+        "notes": notes_of(cursor, limit=6),
+    }
+
+
+@require_safe
+def overview(request: HttpRequest, run_id: int) -> HttpResponse:
+    cursor = read_cursor(request, run_id)
+    context = overview_context(request, cursor)
+    return render_run(request, cursor, "overview/page.html", context, tab="run")
+
+
+@require_safe
+def node_tip(request: HttpRequest, run_id: int) -> HttpResponse:
+    cursor = read_cursor(request, run_id)
+    node = whole_number(request.GET.get("node"))
+    if node is None or node not in cursor.state.nodes:
+        raise Http404("no such node at this moment")
+    attempt = selected_attempt(cursor, read_selection(request))
+    gauges = Usage(cursor.state).gauges(node, cursor.state.resources[:8])
+    context = {
+        "name": cursor.trace.vocabulary.nodes[node],
+        "gauges": [gauge for gauge in gauges if gauge.allocatable],
+        "why": attempt and explain_node(cursor, attempt, node),
+    }
+    return render_run(request, cursor, "overview/tip.html", context)

@@ -1,0 +1,132 @@
+"""The tables of pods and of workloads."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from core.engine.trace.blocks import CODES, NONE, PLACES
+from core.engine.trace.places import PENDING, Place
+from core.engine.trace.records import PodSeen, Transition
+from core.engine.trace.vocabulary import Ints
+from core.views.cursor import Cursor, read_cursor, render_run
+from core.views.overview.families import Family, families_of
+from core.views.overview.queues import note_on
+from core.views.overview.reading import latest_moves
+from core.views.tables import listing
+
+_STATES: dict[str, frozenset[Place]] = {"Pending": PENDING} | {p: frozenset({p}) for p in Place}
+
+
+@dataclass(frozen=True)
+class PodRow:
+    pod: PodSeen
+    move: Transition
+    node: int | None
+    node_name: str
+    note: str
+    attempts: int
+
+
+@dataclass(frozen=True)
+class WorkloadRow:
+    family: Family
+    pods: int
+    places: list[tuple[Place, int]]
+    bound: int
+    pending: int
+    nodes: int
+    attempts: int
+
+    @property
+    def kind(self) -> str:
+        return self.family.workload.partition("/")[0]
+
+
+@require_safe
+def pods(request: HttpRequest, run_id: int) -> HttpResponse:
+    cursor = read_cursor(request, run_id)
+    state, timeline = cursor.state, cursor.trace.timeline
+    found, context = _filter(request, cursor)
+    keys: listing.SortKeys = {
+        "name": lambda: timeline.pod_rank,
+        "state": lambda: state.places,
+        "node": lambda: np.append(listing.name_ranks(timeline.tables.node_names), NONE)[
+            state.pod_nodes
+        ],
+        "priority": lambda: np.array([pod.priority for pod in cursor.trace.pods]),
+        "attempts": lambda: state.attempt_counts,
+        "since": lambda: state.moved_at,
+    }
+    sort = listing.read_sort(request, keys, "state")
+    page = listing.paged(request, listing.in_order(found, keys, sort))
+    rows = [_pod_row(cursor, move) for move in latest_moves(cursor, page.object_list).values()]
+    context |= {"page": page, "rows": rows, "sort": sort}
+    return render_run(request, cursor, "tables/pods.html", context, tab="run_pods")
+
+
+@require_safe
+def workloads(request: HttpRequest, run_id: int) -> HttpResponse:
+    """Counts cover the pods that pass the filters."""
+    cursor = read_cursor(request, run_id)
+    state, families = cursor.state, families_of(cursor.trace.timeline)
+    found, context = _filter(request, cursor)
+    size, owners = len(families.all), families.numbers[found]
+    counts = np.zeros((size, len(PLACES)), np.int64)
+    np.add.at(counts, (owners, state.places[found]), 1)
+    pending = counts[:, [CODES[place] for place in PENDING]].sum(axis=1)
+    attempts = np.bincount(owners, state.attempt_counts[found], size).astype(np.int64)
+    ranks = listing.name_ranks([f"{each.namespace}/{each.label}" for each in families.all])
+    keys: listing.SortKeys = {
+        "name": lambda: ranks,
+        "pods": lambda: counts.sum(axis=1),
+        "bound": lambda: counts[:, CODES[Place.BOUND]],
+        "pending": lambda: pending,
+        "attempts": lambda: attempts,
+    }
+    sort = listing.read_sort(request, keys, "-pending")
+    present = listing.in_order(np.unique(owners), keys, "name")
+    page = listing.paged(request, listing.in_order(present, keys, sort))
+
+    def to_row(number: int) -> WorkloadRow:
+        nodes = np.unique(state.pod_nodes[found[owners == number]])
+        by_place = dict(zip(PLACES, counts[number].tolist(), strict=True))
+        return WorkloadRow(
+            families.all[number],
+            sum(by_place.values()),
+            [(place, count) for place, count in by_place.items() if count],
+            by_place[Place.BOUND],
+            int(pending[number]),
+            int((nodes != NONE).sum()),
+            int(attempts[number]),
+        )
+
+    context |= {"page": page, "rows": [*map(to_row, page.object_list)], "sort": sort}
+    return render_run(request, cursor, "tables/workloads.html", context, tab="run_workloads")
+
+
+def _filter(request: HttpRequest, cursor: Cursor) -> tuple[Ints, dict[str, object]]:
+    labels = listing.read_labels(request)
+    found = cursor.state.find_pods(
+        text=listing.read_text(request),
+        namespace=listing.read_text(request, "namespace"),
+        workload=request.GET.get("workload", ""),
+        places=_STATES.get(request.GET.get("state", ""), ()),
+        selector=labels.selector,
+    )
+    namespaces = listing.namespace_choices(request, cursor)
+    return found, {"labels": labels, "namespaces": namespaces, "states": list(_STATES)}
+
+
+def _pod_row(cursor: Cursor, move: Transition) -> PodRow:
+    node = int(cursor.state.pod_nodes[move.pod])
+    placed = node != NONE
+    return PodRow(
+        cursor.trace.pods[move.pod],
+        move,
+        node if placed else None,
+        cursor.trace.vocabulary.nodes[node] if placed else "",
+        "" if placed else note_on(cursor, move),
+        int(cursor.state.attempt_counts[move.pod]),
+    )

@@ -1,0 +1,89 @@
+// The transport's buttons and the keys, from one table.
+import { cursor, jump, on, pane, query, root, seek, select, selectedPod, togglePlay } from "./cursor.js";
+
+const byId = (id) => document.getElementById(id);
+
+function changeSpeed(by) {
+  const speed = byId("speed");
+  speed.selectedIndex = Math.max(0, Math.min(speed.selectedIndex + by, speed.length - 1));
+  speed.dispatchEvent(new Event("change"));
+}
+
+function moveThroughRows(by) {
+  const rows = [...pane.querySelectorAll("[data-row]")].filter((row) => row.checkVisibility());
+  const here = rows.findIndex((row) => row.contains(document.activeElement));
+  const row = rows[Math.max(0, Math.min(here + by, rows.length - 1))];
+  const link = row?.matches("a") ? row : (row?.querySelector("[data-select]") ?? row?.querySelector("a, summary"));
+  link?.focus();
+}
+
+function search() {
+  const box = pane.querySelector("input[type=search]");
+  if (box) box.focus();
+  else root.querySelector("[data-tab=run_pods]").click();
+}
+
+const ACTIONS = {
+  play: [" ", "Play or pause", togglePlay],
+  back: [",", "Back one move or event", () => jump("step", "previous")],
+  forward: [".", "Forward one move or event", () => jump("step", "next")],
+  eventBack: ["[", "Previous cluster event", () => jump("event", "previous")],
+  event: ["]", "Next cluster event", () => jump("event", "next")],
+  failure: ["n", "Next failed attempt", () => jump("failure", "next")],
+  failureBack: ["N", "Previous failed attempt", () => jump("failure", "previous")],
+  move: ["m", "This pod’s next move", () => jump("move", "next")],
+  moveBack: ["M", "This pod’s previous move", () => jump("move", "previous")],
+  start: ["g", "Go to the start", () => seek(Number(root.dataset.start))],
+  end: ["G", "Go to the end, and follow the run", () => seek(null)],
+  slower: ["-", "Play slower", () => changeSpeed(-1)],
+  faster: ["+", "Play faster", () => changeSpeed(1)],
+  down: ["j", "Next row; Enter opens it", () => moveThroughRows(1)],
+  up: ["k", "Previous row", () => moveThroughRows(-1)],
+  search: ["/", "Search", search],
+  clear: ["Escape", "Clear the selection", () => query().has("sel") && select(null)],
+  keys: ["?", "List the keys", () => byId("keys").showModal()],
+};
+const keyName = (key) => ({ " ": "Space", Escape: "Esc" })[key] ?? key;
+
+for (const [key, label] of Object.values(ACTIONS)) {
+  const term = document.createElement("dt");
+  term.append(Object.assign(document.createElement("kbd"), { textContent: keyName(key) }));
+  byId("key-list").append(term, Object.assign(document.createElement("dd"), { textContent: label }));
+}
+
+for (const button of document.querySelectorAll("[data-action]")) {
+  const [key, label, act] = ACTIONS[button.dataset.action];
+  button.title = `${label} (${keyName(key)})`;
+  button.addEventListener("click", act);
+}
+
+const enabled = byId("keys-enabled");
+enabled.checked = localStorage.keys !== "off";
+enabled.addEventListener("change", () => (localStorage.keys = enabled.checked ? "on" : "off"));
+
+document.addEventListener("keydown", (event) => {
+  const { target, key } = event;
+  if (!enabled.checked || event.ctrlKey || event.metaKey || event.altKey || target.closest("dialog")) return;
+  if (target.matches("input:not([type=range]), textarea, select")) {
+    if (key === "Escape") target.blur();
+    return;
+  }
+  if (key === " " && target.matches("button, summary")) return;
+  const action = Object.values(ACTIONS).find(([bound]) => bound === key);
+  if (!action) return;
+  event.preventDefault();
+  action[2]();
+});
+
+function showState() {
+  const moving = cursor.playing || (cursor.live && !cursor.pinned);
+  const play = root.querySelector("[data-action=play]");
+  play.setAttribute("aria-label", moving ? "Pause" : "Play");
+  play.querySelector("use").setAttribute("href", moving ? "#i-pause" : "#i-play");
+  root.querySelector("[data-action=move]").disabled = selectedPod() === null;
+  byId("follow").hidden = !cursor.live || moving;
+  byId("behind").textContent = (cursor.last - cursor.seq).toLocaleString("en");
+}
+
+on("moved", showState);
+showState();
