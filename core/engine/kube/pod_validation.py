@@ -20,6 +20,8 @@ from core.engine.kube.requests import NATIVE_RESOURCES, is_extended, is_tracked
 from core.engine.kube.selectors import LabelSelector, NodeSelector, NodeSelectorTerm, Requirement
 
 _INT32 = 2**31 - 1
+_MOST_VALID_SPECS = 10_000
+_valid_specs: set[PodSpec] = set()  # replicas share one spec, which is checked once
 
 
 def require(holds: object, problem: str, field: str, value: Any) -> None:
@@ -48,6 +50,24 @@ def require_not_negative(amounts: ResourceList, written: Json, field: str) -> No
 
 def validate_pod_spec(spec: PodSpec, written: Json, at: str) -> None:
     """`written` is the spec as given, so that errors show quantities as they were typed."""
+    for key in ("nodeName", "runtimeClassName"):
+        given = written.get(key, "")
+        require(isinstance(given, str), "expected text", f"{at}.{key}", given)
+    if spec.scheduling_gates and (node := written.get("nodeName")):
+        problem = "cannot be set until all schedulingGates have been cleared"
+        raise InputError(problem, field=f"{at}.nodeName", value=node)
+    for key in ("schedulingGates", "volumes", "resourceClaims"):
+        names = [each.get("name") for each in written.get(key, ())]
+        if len(set(names)) < len(names):
+            require_distinct((f"{at}.{key}[{i}].name", name) for i, name in enumerate(names))
+    if spec not in _valid_specs:
+        _validate_typed_spec(spec, written, at)
+        if len(_valid_specs) >= _MOST_VALID_SPECS:
+            _valid_specs.clear()
+        _valid_specs.add(spec)
+
+
+def _validate_typed_spec(spec: PodSpec, written: Json, at: str) -> None:
     require(spec.containers, "a pod needs a container", f"{at}.containers", [])
     names = []
     for key, containers in (
@@ -76,19 +96,10 @@ def validate_pod_spec(spec: PodSpec, written: Json, at: str) -> None:
     require_between(-_INT32 - 1, _INT32, f"{at}.priority", spec.priority)
     grace = spec.termination_grace_period_seconds
     require_between(0, _INT32, f"{at}.terminationGracePeriodSeconds", grace)
-    for key in ("nodeName", "runtimeClassName"):
-        given = written.get(key, "")
-        require(isinstance(given, str), "expected text", f"{at}.{key}", given)
-    if spec.scheduling_gates and (node := written.get("nodeName")):
-        problem = "cannot be set until all schedulingGates have been cleared"
-        raise InputError(problem, field=f"{at}.nodeName", value=node)
     if "affinity" in written:
         _affinity(spec.affinity, f"{at}.affinity")
     validate_tolerations(spec.tolerations, f"{at}.tolerations")
     _spread(spec.topology_spread_constraints, f"{at}.topologySpreadConstraints")
-    for key in ("schedulingGates", "volumes", "resourceClaims"):
-        if len(listed := written.get(key, ())) > 1:
-            require_distinct((f"{at}.{key}[{i}].name", e.get("name")) for i, e in enumerate(listed))
     for index, claim in enumerate(spec.resource_claims):
         is_one = bool(claim.resource_claim_name) != bool(claim.resource_claim_template_name)
         problem = "needs exactly one of resourceClaimName and resourceClaimTemplateName"

@@ -39,6 +39,7 @@ _HIGHEST_USER_PRIORITY = 1_000_000_000
 _USABLE_NAME = re.compile(r"[A-Za-z0-9][-A-Za-z0-9_.]*")
 # A name from a cluster is taken as it is, unless it would break `namespace/name#n`.
 _USABLE_DUMPED_NAME = re.compile(r"[^/#\x00-\x1f]+")
+_CONDITION_TIMES = ("lastTransitionTime", "lastHeartbeatTime")
 _SECONDS_TO_YEAR_9000 = 221_845_392_000
 
 
@@ -75,9 +76,13 @@ class _RuntimeClass(Model, kw_only=True):
 
 def validate(document: Json) -> Resource:
     """The typed view of a valid document, as `kinds.parse` gives it. Raises InputError."""
+    return validate_dated(document)[0]
+
+
+def validate_dated(document: Json) -> tuple[Resource, int]:
+    """The same, with the object's `latest_timestamp`."""
     obj = kinds.parse(document)
     _identity(obj)
-    latest_timestamp(obj)
     match obj:
         case Pod():
             _pod(obj)
@@ -100,7 +105,7 @@ def validate(document: Json) -> Resource:
             written = document.get("overhead", {}).get("podFixed", {})
             require_not_negative(typed.overhead.pod_fixed, written, "overhead.podFixed")
             validate_tolerations(typed.scheduling.tolerations, "scheduling.tolerations")
-    return obj
+    return obj, latest_timestamp(obj)
 
 
 def validate_name(name: str, at: str, *, is_dumped: bool = False) -> None:
@@ -113,27 +118,26 @@ def validate_name(name: str, at: str, *, is_dumped: bool = False) -> None:
 
 def latest_timestamp(obj: Resource) -> int:
     """The latest moment that the object mentions, in Unix seconds, or 0."""
-    stamps = [
-        ("metadata.creationTimestamp", obj.metadata.creation_timestamp),
-        ("metadata.deletionTimestamp", obj.metadata.deletion_timestamp),
-    ]
+    latest = _latest(obj.raw["metadata"], ("creationTimestamp", "deletionTimestamp"), "metadata")
     if isinstance(status := obj.raw.get("status"), dict):
-        stamps += [(f"status.{key}", status.get(key)) for key in ("startTime", "completionTime")]
+        latest = max(latest, _latest(status, ("startTime", "completionTime"), "status"))
         if isinstance(conditions := status.get("conditions"), list):
-            stamps += [
-                (f"status.conditions[{index}].{key}", each[key])
-                for index, each in enumerate(conditions)
-                for key in ("lastTransitionTime", "lastHeartbeatTime")
-                if isinstance(each, dict) and key in each
-            ]
+            for each in conditions:
+                if isinstance(each, dict):
+                    latest = max(latest, _latest(each, _CONDITION_TIMES, "status.conditions"))
+    return latest
+
+
+def _latest(mapping: Json, keys: tuple[str, ...], at: str) -> int:
     latest = 0
-    for place, stamp in stamps:
-        if stamp:
+    for key in keys:
+        if stamp := mapping.get(key):
             seconds = _seconds(stamp) if isinstance(stamp, str) else None
             if seconds is None:
                 problem = "expected a time such as 2025-06-01T12:00:00Z"
-                raise InputError(problem, field=place, value=stamp)
-            latest = max(latest, seconds)
+                raise InputError(problem, field=f"{at}.{key}", value=stamp)
+            if seconds > latest:
+                latest = seconds
     return latest
 
 

@@ -12,7 +12,7 @@ from core.engine.kube.convert import convert
 from core.engine.kube.defaults import with_defaults
 from core.engine.kube.meta import Json, Resource
 from core.engine.kube.pod import Pod
-from core.engine.kube.validation import SYSTEM_PRIORITIES, latest_timestamp, validate
+from core.engine.kube.validation import SYSTEM_PRIORITIES, latest_timestamp, validate_dated
 from core.engine.scenario.config import read_config
 from core.engine.scenario.documents import (
     CONFIGURATION,
@@ -143,19 +143,21 @@ class _Cluster:
     def _add(self, document: Document) -> None:
         with _Inside(document):
             if document.body["metadata"].get("uid"):
-                obj = validate(document.body)
+                obj, latest = validate_dated(document.body)
                 if obj.kind in ("Node", "Namespace"):
                     obj = kinds.parse(with_defaults(obj.raw))
             else:
                 obj = kinds.parse(admit(document.body, lambda kind: self.by_kind[kind].values()))
+                latest = latest_timestamp(obj)
                 self._room -= wanted_pods(obj)
                 if self._room < 0:
                     raise self._limits.exceeded("objects")
-            if earlier := self.by_kind[obj.kind].get(obj.key):
+            key = obj.key
+            if earlier := self.by_kind[obj.kind].get(key):
                 self._check_repeat(earlier, obj)
-        self.by_kind[obj.kind][obj.key] = obj
-        self._sources[obj.kind, obj.key] = document
-        self.latest = max(self.latest, latest_timestamp(obj))
+        self.by_kind[obj.kind][key] = obj
+        self._sources[obj.kind, key] = document
+        self.latest = max(self.latest, latest)
 
     def _check_repeat(self, earlier: Resource, obj: Resource) -> None:
         """Dumps may overlap, and many folders of manifests each declare their namespace."""

@@ -22,6 +22,8 @@ class Shape:
     private: dict[str, str] = field(
         default_factory=dict
     )  # dropped fields, as the report names them
+    # Kept fields that are often equal between objects, and that lose nothing worth reporting.
+    repetitive: frozenset[str] = frozenset()
 
 
 def _shape(
@@ -32,7 +34,14 @@ def _shape(
 ) -> Shape:
     kept: dict[str, Shape | Rule] = dict.fromkeys(whole.split(), Rule.WHOLE)
     known = None if dropped is None else frozenset([*dropped.split(), *(private or ())])
-    return Shape(kept | nested, known, private or {})
+    kept |= nested
+    return Shape(kept, known, private or {}, frozenset(k for k in kept if _loses_nothing(kept[k])))
+
+
+def _loses_nothing(rule: Shape | Rule) -> bool:
+    if isinstance(rule, Rule):
+        return rule is not Rule.ANNOTATIONS
+    return rule.dropped == frozenset() and all(map(_loses_nothing, rule.kept.values()))
 
 
 def _exactly(whole: str = "", **nested: Shape | Rule) -> Shape:

@@ -75,7 +75,10 @@ class Manifests:
         return self._object(value, kind)
 
     def _object(self, value: Json, kind: str) -> Json | None:
-        body: Json = self.scrubber.scrub(value, SHAPES[kind])
+        is_dumped = isinstance(given := value.get("metadata"), dict) and given.get("uid")
+        body: Json = (self.scrubber.scrub_dumped if is_dumped else self.scrubber.scrub)(
+            value, SHAPES[kind]
+        )
         if not body.get("apiVersion"):
             body = {"apiVersion": _VERSIONS[kind], "kind": kind} | body
         metadata = body.setdefault("metadata", {})
@@ -85,8 +88,7 @@ class Manifests:
             metadata.pop("namespace", None)
         elif metadata.get("namespace", "") == "":
             metadata["namespace"] = "default"
-        if metadata.get("uid"):
-            self.scrubber.share(body)
+        if is_dumped:
             return body
         annotations = metadata.get("annotations")
         if kind in ("Pod", "Job") and isinstance(annotations, dict) and _HOOK in annotations:

@@ -41,7 +41,7 @@ _DEFAULTS = {
 }
 _NEVER_DIGESTED = ("imagePullPolicy", "serviceAccount", "divisor")
 _MOST_SHARED = 200_000
-_encode = msgspec.json.Encoder(order="deterministic").encode
+_encode = msgspec.json.Encoder().encode
 
 
 class Scrubber:
@@ -51,61 +51,74 @@ class Scrubber:
         self.dropped: Counter[str] = Counter()
         self.warnings: list[str] = []  # the caller takes them away after each object
         self._limits = limits
-        self._keeps_nulls = False
-        self._path: list[str] = []
+        self._keeps_nulls = self._shares = False
+        self._path: list[str | int] = []
         self._digested: list[tuple[str, str, Any]] | None = None
-        self._shared: dict[bytes, Any] = {}
+        self._shared: dict[tuple[int, bytes], Any] = {}
 
     def scrub(self, value: Any, shape: Shape | Rule, *, is_patch: bool = False) -> Any:
-        self._keeps_nulls, self._path, self._digested = is_patch, [], None
+        self._keeps_nulls, self._path, self._digested, self._shares = is_patch, [], None, False
         return self._apply(value, shape)
 
-    def share(self, body: Json) -> None:
-        """Let a scrubbed object use earlier objects' equal parts, so that a dump stays small."""
+    def scrub_dumped(self, value: Json, shape: Shape) -> Json:
+        """The same, but parts equal to an earlier object's are scrubbed once and then shared."""
         if len(self._shared) > _MOST_SHARED:
             self._shared.clear()
-        for key in ("metadata", "spec", "status"):
-            if type(section := body.get(key)) is dict:
-                for name, value in section.items():
-                    if type(value) is dict or type(value) is list:
-                        section[name] = self._shared.setdefault(msgspec.json.encode(value), value)
+        self._keeps_nulls, self._path, self._digested, self._shares = False, [], None, True
+        return self._mapping(value, shape)
 
     def _apply(self, value: Any, rule: Shape | Rule) -> Any:
-        if type(value) is list and type(rule) is Shape:
-            return self._entries(value, rule)
-        if type(value) is not dict or rule is Rule.WHOLE:
-            return self._whole(value, len(self._path) + 1)
-        if rule is POD_TEMPLATE:
-            return self._template(value)
-        if isinstance(rule, Shape):
-            return self._mapping(value, rule)
-        return self._labels(value) if rule is Rule.LABELS else self._annotations(value)
+        if type(rule) is Shape:
+            if type(value) is dict:
+                return self._template(value) if rule is POD_TEMPLATE else self._mapping(value, rule)
+            if type(value) is list:
+                return self._entries(value, rule)
+        elif type(value) is dict and rule is not Rule.WHOLE:
+            return self._labels(value) if rule is Rule.LABELS else self._annotations(value)
+        return self._whole(value, len(self._path) + 1)
+
+    def _apply_once(self, value: Any, rule: Shape | Rule) -> Any:
+        key = (id(rule), _encode(value))
+        kept = self._shared.get(key)
+        if kept is None:
+            self._shares = False
+            kept = self._shared[key] = self._apply(value, rule)
+            self._shares = True
+        return kept
 
     def _entries(self, entries: list[Any], shape: Shape) -> list[Any]:
-        if len(self._path) >= self._limits.nesting:
+        path = self._path
+        if len(path) >= self._limits.nesting:
             raise self._limits.exceeded("nesting")
         # A patch replaces a list whole, so inside one a null deletes nothing.
         keeps_nulls, self._keeps_nulls = self._keeps_nulls, False
-        self._path.append("")
+        path.append(0)
         kept = []
         for index, entry in enumerate(entries):
-            self._path[-1] = f"[{index}]"
-            kept.append(self._apply(entry, shape))
-        self._path.pop()
+            path[-1] = index
+            kept.append(
+                self._mapping(entry, shape) if type(entry) is dict else self._apply(entry, shape)
+            )
+        path.pop()
         self._keeps_nulls = keeps_nulls
         return kept
 
     def _mapping(self, mapping: Json, shape: Shape) -> Json:
         kept, rules, path = {}, shape.kept, self._path
-        if len(path) >= self._limits.nesting:
-            raise self._limits.exceeded("nesting")
         for key, value in mapping.items():
-            rule = rules.get(key)
-            if rule is None:
-                self._drop(key, value, shape)
+            if key not in rules:
+                if self._digested is not None:
+                    self._digested.append((self._field(key), key, value))
+                if key in shape.private:
+                    self.dropped[shape.private[key]] += 1
+                elif shape.dropped is not None and key not in shape.dropped:
+                    self.warnings.append(f"{self._field(key)}: {_unknown_field(key, shape)}")
+            elif type(value) is str:
+                kept[key] = value
             elif type(value) is dict or type(value) is list:
                 path.append(key)
-                kept[key] = self._apply(value, rule)
+                shares = self._shares and key in shape.repetitive
+                kept[key] = (self._apply_once if shares else self._apply)(value, rules[key])
                 path.pop()
             elif value is not None or self._keeps_nulls:
                 kept[key] = value
@@ -117,16 +130,9 @@ class Scrubber:
             del kept["message"]
         return kept
 
-    def _drop(self, key: str, value: object, shape: Shape) -> None:
-        if self._digested is not None:
-            self._digested.append((self._field(""), key, value))
-        if key in shape.private:
-            self.dropped[shape.private[key]] += bool(value)
-        elif shape.dropped is not None and key not in shape.dropped:
-            self.warnings.append(f"{self._field(key)}: {_unknown_field(key, shape)}")
-
     def _field(self, key: str) -> str:
-        return ".".join([*self._path, key[:100]]).replace(".[", "[")
+        parts = (f".{each}" if type(each) is str else f"[{each}]" for each in self._path)
+        return f"{''.join(parts)}.{key[:100]}".removeprefix(".")
 
     def _whole(self, value: Any, depth: int, in_list: bool = False) -> Any:
         if type(value) is not dict and type(value) is not list:
@@ -173,7 +179,7 @@ class Scrubber:
                 kept[key] = value
                 continue
             if self._digested is not None and value != _BLANKED:
-                self._digested.append((self._field(""), key, value))
+                self._digested.append((self._field(key), key, value))
         return kept
 
     def _template(self, template: Json) -> Json:
@@ -182,7 +188,7 @@ class Scrubber:
         start = len(self._field(""))
         kept = self._mapping(template, POD_TEMPLATE)
         dropped = {
-            place[start:] + key: given
+            place[start:]: given
             for place, key, value in self._digested
             if (given := _without_defaults({key: self._whole(value, len(self._path), True)}))
         }
@@ -194,7 +200,8 @@ class Scrubber:
         if not isinstance(annotations, dict):
             return kept
         if dropped:
-            digest = f"{stable_hash(_encode(dropped).decode()) % 2**32:08x}"
+            text = msgspec.json.encode(dropped, order="deterministic").decode()
+            digest = f"{stable_hash(text) % 2**32:08x}"
             annotations = annotations | {SCRUBBED_ANNOTATION: digest}
         elif self._keeps_nulls and isinstance(spec, dict) and "containers" in spec:
             annotations = {SCRUBBED_ANNOTATION: None} | annotations

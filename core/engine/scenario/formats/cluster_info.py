@@ -5,6 +5,8 @@ _START, _END = b"==== START logs ", b"==== END logs "
 
 def without_logs(data: bytes) -> tuple[bytes, int]:
     """The text with each log blanked, so that lines keep their numbers, and how many there were."""
+    if _START not in data:  # many times faster than looking at each line's start
+        return data, 0
     view = memoryview(data)
     kept: list[bytes | memoryview] = []
     position = 0
@@ -15,8 +17,6 @@ def without_logs(data: bytes) -> tuple[bytes, int]:
         stop = len(data) if end < 0 else _line_end(data, end)
         kept += [view[position:start], b"\n" * data.count(b"\n", start, stop)]
         position = stop
-    if not kept:
-        return data, 0
     return b"".join([*kept, view[position:]]), len(kept) // 2
 
 

@@ -10,6 +10,15 @@ from core.engine.errors import InputError, Origin
 from core.engine.scenario.formats.parsed import LIST_KEYS, LineCounter, Located, Parsed
 from core.engine.scenario.limits import Limits
 
+
+class _List(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
+    items: list[msgspec.Raw]
+    kind: str | None = None
+    api_version: str | None = None
+    metadata: msgspec.Raw = msgspec.Raw()
+
+
+_LIST = msgspec.json.Decoder(_List)
 _SHALLOW = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])
 # What may stand between values: `kubectl cluster-info dump` can end with a line of its own.
 _BETWEEN = re.compile(rb"(?:\s+|---|Cluster info dumped to [^\n]*)*+")
@@ -22,6 +31,15 @@ class JsonStream:
         self._lines = LineCounter(data)
 
     def documents(self) -> Iterator[Parsed]:
+        try:
+            # One list and nothing else is the usual large file, and this saves a pass over it.
+            whole = _LIST.decode(self._data)
+        except (ValueError, RecursionError):
+            return self._values()
+        header = {"kind": whole.kind, "apiVersion": whole.api_version}
+        return iter([Parsed(header, 1, {"items": self._items(whole.items, 0)})])
+
+    def _values(self) -> Iterator[Parsed]:
         position = 0
         while (start := self._skip(position)) < len(self._data):
             line = self._lines.at(start)
