@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, field
 
 from core.engine.kube.meta import Json, Model, Resource
+from core.engine.kube.pod import Pod, PodResourceClaim
 from core.engine.kube.quantity import Quantity
 from core.engine.kube.selectors import NodeSelector
 
@@ -33,10 +34,15 @@ Selectors = Annotated[tuple[DeviceSelector, ...], Meta(max_length=32)]
 class DeviceClassSpec(Model, kw_only=True):
     selectors: Selectors = ()
     config: tuple[Json, ...] = ()
+    extended_resource_name: str = ""
 
 
 class DeviceClass(Resource, kw_only=True):
     spec: DeviceClassSpec = field(default_factory=DeviceClassSpec)
+
+
+class CapacityWish(Model, kw_only=True, frozen=True):
+    """Only its presence is read, for a warning."""
 
 
 class DeviceWish(Model, kw_only=True, frozen=True):
@@ -48,6 +54,7 @@ class DeviceWish(Model, kw_only=True, frozen=True):
     allocation_mode: Literal["ExactCount", "All"] = "ExactCount"
     count: Annotated[int, Meta(ge=0)] = 0  # 0 stands for the default
     admin_access: bool = False
+    capacity: CapacityWish | None = None
 
     @property
     def wanted(self) -> int | None:
@@ -219,3 +226,15 @@ class ResourceSliceSpec(Model, kw_only=True):
 
 class ResourceSlice(Resource, kw_only=True):
     spec: ResourceSliceSpec
+
+
+def claim_names(pod: Pod) -> list[tuple[PodResourceClaim, str | None]]:
+    """Each entry with its claim's name: None until it is generated, "" if none is needed."""
+    generated = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
+    return [(e, e.resource_claim_name or generated.get(e.name)) for e in pod.spec.resource_claims]
+
+
+def reserved_for(claim: ResourceClaim, pod: Pod) -> Json:
+    """A patch of the claim's status that adds the pod to its users."""
+    user = {"resource": "pods", "name": pod.name, "uid": pod.metadata.uid}
+    return {"reservedFor": [*claim.raw.get("status", {}).get("reservedFor", ()), user]}

@@ -52,6 +52,8 @@ class Handle:
         # Moves pods to the active queue, past hints and backoff. The scheduler supplies it.
         self.activate: Callable[[Iterable[Pod]], None] = lambda pods: None
         self.watchers: dict[str, list[Callable[[Change], None]]] = {}
+        # As (kind, key): what a dump refers to and does not include.
+        self.unknown_objects: frozenset[tuple[str, str]] = frozenset()
         self._shared: dict[object, Any] = {}
 
     def view(self, rows: Ints) -> NodeView:

@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from core.engine.kube.kinds import KINDS
+from core.engine.kube.pod import Pod
 from core.engine.scheduler.host import Change
 from core.engine.simulation.controllers.base import Controller
 from core.engine.simulation.world import World
@@ -18,8 +19,18 @@ class Trigger(NamedTuple):
     when: Callable[[World, Change], object] = lambda world, change: True
 
 
+def _has_ephemeral_volume(world: World, change: Change) -> bool:
+    volumes = change.new.spec.volumes if isinstance(change.new, Pod) else ()
+    return bool(volumes) and any(volume.ephemeral is not None for volume in volumes)
+
+
 # In the order of their turns.
-TRIGGERS: list[Trigger] = []
+TRIGGERS: list[Trigger] = [
+    Trigger("claims.ephemeral:EphemeralVolumes", ("Pod",), _has_ephemeral_volume),
+    Trigger("claims.binder:VolumeBinder", ("PersistentVolume", "PersistentVolumeClaim")),
+    Trigger("claims.device_claims:DeviceClaims", ("ResourceClaim", "ResourceClaimTemplate")),
+    Trigger("claims.device_notices:DeviceNotices", ("ResourceSlice", "DeviceClass")),
+]
 
 
 class ControllerManager:

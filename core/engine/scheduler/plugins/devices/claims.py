@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from core.engine.kube.devices import DeviceClass, ResourceClaim
+from core.engine.kube.devices import DeviceClass, ResourceClaim, claim_names
 from core.engine.kube.meta import Json, object_key
 from core.engine.kube.pod import Pod
 from core.engine.kube.selectors import NodeSelectorTerm, Requirement
@@ -21,10 +21,8 @@ class Unresolved(NamedTuple):
 
 
 def resolve_claims(pod: Pod, api: Api) -> list[ResourceClaim] | Unresolved:
-    generated = {each.name: each.resource_claim_name for each in pod.status.resource_claim_statuses}
     claims = []
-    for entry in pod.spec.resource_claims:
-        name = entry.resource_claim_name or generated.get(entry.name)
+    for entry, name in claim_names(pod):
         if name is None:
             template = object_key(pod.namespace, entry.resource_claim_template_name)
             message = f'pod "{pod.key}": ResourceClaim not created yet'
@@ -47,13 +45,7 @@ def resolve_claims(pod: Pod, api: Api) -> list[ResourceClaim] | Unresolved:
 
 def allocation_of(claim: ResourceClaim, picks: list[Pick], node: str, api: Api) -> Json:
     """The claim's `status.allocation`, from the devices picked for it."""
-    results = [
-        dict(
-            zip(("driver", "pool", "device"), pick.offer.id, strict=True), request=pick.option.name
-        )
-        | ({"adminAccess": True} if pick.option.wish.admin_access else {})
-        for pick in picks
-    ]
+    results = [_result(pick) for pick in picks]
     options = list(dict.fromkeys(pick.option for pick in picks))
     config = [
         {**entry, "source": "FromClass", "requests": [option.name]}
@@ -71,6 +63,12 @@ def allocation_of(claim: ResourceClaim, picks: list[Pick], node: str, api: Api) 
         written = {name: each for name, each in msgspec.to_builtins(term).items() if each}
         allocation["nodeSelector"] = {"nodeSelectorTerms": [_with_lists(written)]}
     return allocation
+
+
+def _result(pick: Pick) -> Json:
+    driver, pool, device = pick.offer.id
+    result: Json = {"request": pick.option.name, "driver": driver, "pool": pool, "device": device}
+    return {**result, "adminAccess": True} if pick.option.wish.admin_access else result
 
 
 def _term(picks: Iterable[Pick], node: str) -> NodeSelectorTerm | None:

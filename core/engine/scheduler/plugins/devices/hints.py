@@ -7,6 +7,7 @@ from core.engine.kube.pod import Pod
 from core.engine.scheduler.events import NODE, POD, RESOURCES, Action
 from core.engine.scheduler.host import Api
 from core.engine.scheduler.plugin import Hint, Registration
+from core.engine.scheduler.plugins.common import ANOTHER_POD, is_same_pod
 from core.engine.scheduler.plugins.devices.claims import Unresolved, resolve_claims
 
 _UNRESOLVED = Hint(False, "a claim of the pod is still missing, being deleted, or not its own")
@@ -39,8 +40,8 @@ def _on_claim(api: Api, pod: Pod, old: ResourceClaim | None, new: ResourceClaim)
 
 
 def _on_pod(api: Api, pod: Pod, old: Pod, new: Pod) -> Hint:
-    if new.metadata.uid != pod.metadata.uid:
-        return Hint(False, "the claim was generated for another pod")
+    if not is_same_pod(pod, new):
+        return ANOTHER_POD
     if isinstance(resolve_claims(new, api), Unresolved):
         return _UNRESOLVED
     return Hint(True, "the pod's claims have all been generated")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from core.engine.kube.devices import DELETE_PROTECTION, DeviceClass, ResourceClaim
+from core.engine.kube.devices import DELETE_PROTECTION, DeviceClass, ResourceClaim, reserved_for
 from core.engine.kube.meta import Json
 from core.engine.kube.pod import Pod
 from core.engine.scenario.plugin_args import DynamicResourcesArgs
@@ -77,12 +77,12 @@ class DynamicResources(Plugin):
             return SKIP
         claims = resolve_claims(pod, self.handle.api)
         if isinstance(claims, Unresolved):
-            absent = claims.kind and describe_absent(self.handle, pod, claims.kind, claims.key)
+            absent = claims.kind and describe_absent(self.handle, claims.kind, claims.key)
             return Detailed(unresolvable(claims.message), absent)
         demands = {}
         for claim in claims:
             if claim.status.allocation is None:
-                demand = self._demand(pod, claim)
+                demand = self._demand(claim)
                 if isinstance(demand, Detailed):
                     return demand
                 demands[claim.key] = demand
@@ -132,9 +132,7 @@ class DynamicResources(Plugin):
     def post_filter(self, cycle: Cycle, diagnosis: Diagnosis) -> Status | Detailed:
         state: _State | None = cycle.state.get(self.name)
         if state is None:
-            return Detailed(
-                error("not found"), "an earlier plugin stopped PreFilter before its turn"
-            )
+            return Detailed(error("not found"), "an earlier plugin stopped PreFilter")
         if not state.claims:
             return _NOTHING_TO_FREE
         view = self.handle.view(diagnosis.rows[diagnosis.verdicts == self.verdict(UNAVAILABLE)])
@@ -170,12 +168,9 @@ class DynamicResources(Plugin):
         uid = cycle.pod.metadata.uid
         for claim in cycle.state.get(self.name, _NO_CLAIMS).claims:
             if (current := self._current(claim)) and current.is_reserved_for(uid):
-                others = [
-                    each for each in current.raw["status"]["reservedFor"] if each["uid"] != uid
-                ]
-                self.handle.api.patch(
-                    current, {"status": {"reservedFor": others or None}}, SCHEDULER
-                )
+                users = current.raw["status"]["reservedFor"]
+                others = [each for each in users if each["uid"] != uid] or None
+                self.handle.api.patch(current, {"status": {"reservedFor": others}}, SCHEDULER)
 
     def pre_bind(self, cycle: Cycle, node: str) -> Status:
         for claim in cycle.state.get(self.name, _NO_CLAIMS).claims:
@@ -194,9 +189,7 @@ class DynamicResources(Plugin):
 
     def _write(self, claim: ResourceClaim, pod: Pod, is_new: bool) -> None:
         inventory = self.handle.shared(Inventory)
-        user = {"resource": "pods", "name": pod.name, "uid": pod.metadata.uid}
-        users = [*claim.raw.get("status", {}).get("reservedFor", ()), user]
-        merge: Json = {"status": {"reservedFor": users}}
+        merge: Json = {"status": reserved_for(claim, pod)}
         if is_new:
             merge["status"]["allocation"] = inventory.in_flight[claim.key]
             finalizers = dict.fromkeys([*claim.metadata.finalizers, DELETE_PROTECTION])
@@ -211,12 +204,12 @@ class DynamicResources(Plugin):
     def _outcomes(self, state: _State, view: NodeView) -> Ints:
         return self.handle.shared(Inventory).outcomes(state.demands, view.rows, self._timeout_ms)
 
-    def _demand(self, pod: Pod, claim: ResourceClaim) -> Demand | Detailed:
+    def _demand(self, claim: ResourceClaim) -> Demand | Detailed:
         if claim.key in self.handle.shared(Inventory).in_flight:
-            status = unresolvable(
-                f"resource claim {claim.key} is in the process of being allocated"
+            reason = f"resource claim {claim.key} is in the process of being allocated"
+            return Detailed(
+                unresolvable(reason), "another pod that shares the claim is being bound"
             )
-            return Detailed(status, "another pod that shares the claim is being bound")
         requests = []
         for request in claim.spec.devices.requests:
             options = []
@@ -225,7 +218,7 @@ class DynamicResources(Plugin):
                 device_class = self.handle.api.get(DeviceClass, wanted)
                 if device_class is None:
                     status = unresolvable(f"request {name}: device class {wanted} does not exist")
-                    absent = describe_absent(self.handle, pod, "DeviceClass", wanted)
+                    absent = describe_absent(self.handle, "DeviceClass", wanted)
                     return Detailed(status, f"claim {claim.key} asks for a class, but {absent}")
                 options.append(Option(name, wish, device_class.spec.selectors))
             requests.append(tuple(options))

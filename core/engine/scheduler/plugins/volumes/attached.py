@@ -66,7 +66,7 @@ def _to_be_provisioned(claim: PersistentVolumeClaim, provisioner: str) -> Counte
 
 
 class AttachedVolumes:
-    """Columns by row. A row is counted again, when asked for, after anything that it read changes."""
+    """Columns by row. `refresh` counts a row again if anything that it read has changed."""
 
     def __init__(self, handle: Handle) -> None:
         self.limit = Columns(0)  # by driver
@@ -119,9 +119,8 @@ class AttachedVolumes:
     def in_attachments(self, row: int) -> set[Attachable]:
         found = set()
         for attachment in self._attachments.get(self._handle.nodes.names[row], {}).values():
-            volume = self._read(
-                PersistentVolume, attachment.spec.source.persistent_volume_name, row
-            )
+            name = attachment.spec.source.persistent_volume_name
+            volume = self._read(PersistentVolume, name, row)
             if volume and volume.spec.csi:
                 found.add(Attachable(attachment.spec.attacher, volume.spec.csi.volume_handle))
         return found

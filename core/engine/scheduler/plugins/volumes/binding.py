@@ -84,10 +84,8 @@ class VolumeBinding(Plugin):
             elif storage_class and storage_class.waits_for_consumer and not claim.spec.volume_name:
                 needs.delayed.append(self._delayed(claim, storage_class))
             else:
-                return Detailed(UNBOUND_IMMEDIATE, self._why_unbound(pod, claim, storage_class))
-        needs.delayed.sort(
-            key=lambda need: 0 if need.selected_node is not None else need.claim.size
-        )
+                return Detailed(UNBOUND_IMMEDIATE, self._why_unbound(claim, storage_class))
+        needs.delayed.sort(key=lambda d: d.claim.size if d.selected_node is None else 0)
         cycle.state[self.name] = needs
         return SUCCESS if claims else SKIP
 
@@ -122,12 +120,8 @@ class VolumeBinding(Plugin):
 
     def reserve(self, cycle: Cycle, node: str) -> Status:
         needs: Needs | None = cycle.state.get(self.name)
-        nodes = self.handle.nodes
-        if needs and needs.delayed and (row := nodes.find(node)) is not None:
-            stock = self.handle.shared(VolumeStock)
-            cycle.state[_RESERVATION] = Reservation(
-                needs, nodes.node(row), row, stock, self.handle.api
-            )
+        if needs and needs.delayed and (row := self.handle.nodes.find(node)) is not None:
+            cycle.state[_RESERVATION] = Reservation(needs, row, self.handle)
         return SUCCESS
 
     def unreserve(self, cycle: Cycle, node: str) -> None:
@@ -172,7 +166,7 @@ class VolumeBinding(Plugin):
             claim = self.handle.api.get(PersistentVolumeClaim, key)
             titled = f'persistentvolumeclaim "{name}"'
             if claim is None:
-                missing = common.claim_not_found(self.handle, pod, key)
+                missing = common.claim_not_found(self.handle, key)
                 waiting = f"waiting for ephemeral volume controller to create the {titled}"
                 return Detailed(unresolvable(waiting), missing.detail) if is_ephemeral else missing
             if claim.status.phase == "Lost":
@@ -195,17 +189,15 @@ class VolumeBinding(Plugin):
         selected = stock.selected_node(claim)
         return Delayed(claim, storage_class, tracks_capacity, selected, stock.promised_to(claim))
 
-    def _why_unbound(
-        self, pod: Pod, claim: PersistentVolumeClaim, storage_class: StorageClass | None
-    ) -> str:
+    def _why_unbound(self, claim: PersistentVolumeClaim, storage_class: StorageClass | None) -> str:
         if wanted := claim.spec.volume_name:
             why = f"the volume that it names, {wanted}, is taken or does not suit it"
             if self.handle.api.get(PersistentVolume, wanted) is None:
-                why = describe_absent(self.handle, pod, "PersistentVolume", wanted)
+                why = describe_absent(self.handle, "PersistentVolume", wanted)
         elif not claim.class_name:
             why = "it names no class, and no free volume without a class suits it"
         elif storage_class is None:
-            why = describe_absent(self.handle, pod, "StorageClass", claim.class_name)
+            why = describe_absent(self.handle, "StorageClass", claim.class_name)
         elif storage_class.can_provision:
             why = f"its class {storage_class.name} binds immediately, and the provisioner "
             why += f"{storage_class.provisioner} has made no volume for it"

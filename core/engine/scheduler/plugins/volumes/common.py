@@ -10,9 +10,9 @@ from core.engine.scheduler.plugins.absent import describe_absent
 from core.engine.trace.status import unresolvable
 
 
-def claim_not_found(handle: Handle, pod: Pod, key: str) -> Detailed:
+def claim_not_found(handle: Handle, key: str) -> Detailed:
     status = unresolvable(f'persistentvolumeclaim "{key.rpartition("/")[2]}" not found')
-    return Detailed(status, describe_absent(handle, pod, "PersistentVolumeClaim", key))
+    return Detailed(status, describe_absent(handle, "PersistentVolumeClaim", key))
 
 
 def claim_of_another(pod: Pod, claim: PersistentVolumeClaim) -> Detailed:

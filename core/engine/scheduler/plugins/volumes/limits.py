@@ -24,6 +24,7 @@ from core.engine.scheduler.cluster.view import NodeView
 from core.engine.scheduler.cycle import Cycle
 from core.engine.scheduler.events import POD, RESOURCES, Action
 from core.engine.scheduler.plugin import Detailed, Hint, Plugin, Registration
+from core.engine.scheduler.plugins.common import HELD_NO_ROOM, held_room
 from core.engine.scheduler.plugins.volumes import common
 from core.engine.scheduler.plugins.volumes.attached import (
     LIMITS_PLUGIN,
@@ -96,15 +97,8 @@ class NodeVolumeLimits(Plugin):
         for driver, *figures, exceeded in self._loads(wanted, view):
             if exceeded.any():
                 limit, used, new = (Column(COUNT, figure[exceeded]) for figure in figures)
-                parts = (
-                    f"{driver} has ",
-                    used,
-                    " of ",
-                    limit,
-                    " volumes attached; the pod adds ",
-                    new,
-                )
-                facts.append(Fact(view.rows[exceeded], parts))
+                parts = (f"{driver} has attached ", used, " of at most ", limit, " volumes")
+                facts.append(Fact(view.rows[exceeded], (*parts, ", and the pod adds ", new)))
         return facts
 
     def _loads(self, wanted: frozenset[Counted], view: NodeView) -> Iterator[_Load]:
@@ -139,7 +133,7 @@ class NodeVolumeLimits(Plugin):
                 key = object_key(pod.namespace, name)
                 claim = self.handle.api.get(PersistentVolumeClaim, key)
                 if claim is None:
-                    status, detail = common.claim_not_found(self.handle, pod, key)
+                    status, detail = common.claim_not_found(self.handle, key)
                     return Detailed(unresolvable(f"looking up PVC {key}: {status.message}"), detail)
                 if volume.ephemeral is not None and not is_made_for(claim, pod):
                     status, detail = common.claim_of_another(pod, claim)
@@ -168,8 +162,8 @@ def _on_csi_node(pod: Pod, old: CSINode, new: CSINode) -> Hint:
 
 
 def _on_pod_delete(pod: Pod, deleted: Pod, new: None) -> Hint:
-    if not deleted.node_name and not deleted.status.nominated_node_name:
-        return Hint(False, "the deleted pod was on no node")
+    if not held_room(deleted):
+        return HELD_NO_ROOM
     if _has_attachable(deleted):
         return Hint(True, "the deleted pod had a volume, which may free an attachment")
     return Hint(False, "the deleted pod had no volume that counts against a limit")

@@ -1,7 +1,6 @@
 """The volumes chosen for one pod, from Reserve until its claims are bound."""
 
 from core.engine.kube.meta import Json
-from core.engine.kube.node import Node
 from core.engine.kube.storage import (
     BOUND_BY_CONTROLLER,
     SELECTED_NODE,
@@ -9,7 +8,8 @@ from core.engine.kube.storage import (
     PersistentVolumeClaim,
     reference_to,
 )
-from core.engine.scheduler.host import SCHEDULER, Api
+from core.engine.scheduler.handle import Handle
+from core.engine.scheduler.host import SCHEDULER
 from core.engine.scheduler.plugins.volumes.needs import Needs
 from core.engine.scheduler.plugins.volumes.stock import VolumeStock, reach_of
 
@@ -19,19 +19,18 @@ class BindingFailed(Exception):
 
 
 class Reservation:
-    def __init__(self, needs: Needs, node: Node, row: int, stock: VolumeStock, api: Api) -> None:
+    def __init__(self, needs: Needs, row: int, handle: Handle) -> None:
         self.written_at_ms: int | None = None
-        self._node = node
-        self._stock = stock
-        self._api = api
+        self._node = node = handle.nodes.node(row)
+        self._stock = stock = handle.shared(VolumeStock)
+        self._api = handle.api
         # Each claim with its volume's name, or with "" if one has to be provisioned.
         self.choices: list[tuple[PersistentVolumeClaim, str]] = []
         free = iter(stock.choose(needs.choosing, row))
         for need in needs.delayed:
             volume = None if need.selected_node is not None else need.promised or next(free)
-            self.choices.append(
-                (need.claim, volume.name if volume and self._reaches(volume) else "")
-            )
+            name = volume.name if volume and self._reaches(volume) else ""
+            self.choices.append((need.claim, name))
         for claim, name in self.choices:
             if name:
                 stock.assume(name, claim.key)
@@ -77,9 +76,8 @@ class Reservation:
         claim = self._claim(claim)
         if not name and claim.selected_node != self._node.name:
             raise BindingFailed(f'provisioning failed for PVC "{claim.name}"')
-        volume = (
-            self._volume(name) if name else self._api.get(PersistentVolume, claim.spec.volume_name)
-        )
+        provisioned = self._api.get(PersistentVolume, claim.spec.volume_name)
+        volume = self._volume(name) if name else provisioned
         if volume and not self._reaches(volume):
             raise BindingFailed(
                 f'pv "{volume.name}" node affinity doesn\'t match node "{self._node.name}": '

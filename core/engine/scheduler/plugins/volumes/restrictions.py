@@ -109,7 +109,7 @@ class VolumeRestrictions(Plugin):
         for key in keys:
             claim = self.handle.api.get(PersistentVolumeClaim, key)
             if claim is None:
-                return common.claim_not_found(self.handle, pod, key)
+                return common.claim_not_found(self.handle, key)
             if "ReadWriteOncePod" in claim.spec.access_modes:
                 exclusive[key] = claim.name
         taken = tuple(key for key in sorted(exclusive) if self.handle.shared(_Holders).of(key))

@@ -99,9 +99,8 @@ class VolumeStock:
         if claim := ref.key if ref else self._assumed_claims.get(name, ""):
             self._promised[claim][name] = volume
         elif volume.is_free:
-            insort(
-                self._free[reach_of(volume), volume.class_name], _Free(volume.size, name, volume)
-            )
+            free = self._free[reach_of(volume), volume.class_name]
+            insort(free, _Free(volume.size, name, volume))
             self._volume_sites.touch(reach_of(volume))
         else:
             return

@@ -133,20 +133,20 @@ class VolumeZone(Plugin):
         for key in named_claim_keys(pod):
             claim = self.handle.api.get(PersistentVolumeClaim, key)
             if claim is None:
-                return common.claim_not_found(self.handle, pod, key)
+                return common.claim_not_found(self.handle, key)
             name = claim.spec.volume_name
             if not name:
-                if refusal := self._refuse_unbound(pod, claim):
+                if refusal := self._refuse_unbound(claim):
                     return refusal
             elif volume := self.handle.api.get(PersistentVolume, name):
                 ties += [_Tie(key, name, zones) for zones in _zones(volume)]
             else:
-                absent = describe_absent(self.handle, pod, "PersistentVolume", name)
+                absent = describe_absent(self.handle, "PersistentVolume", name)
                 status = unresolvable(f'persistentvolume "{name}" not found')
                 return Detailed(status, f"claim {key} is bound, but {absent}")
         return tuple(sorted(ties))
 
-    def _refuse_unbound(self, pod: Pod, claim: PersistentVolumeClaim) -> Detailed | None:
+    def _refuse_unbound(self, claim: PersistentVolumeClaim) -> Detailed | None:
         name = claim.class_name
         storage_class = self.handle.api.get(StorageClass, name)
         if not name:
@@ -154,7 +154,7 @@ class VolumeZone(Plugin):
             why = "it names no class"
         elif storage_class is None:
             reason = f'storageclass.storage.k8s.io "{name}" not found'
-            why = describe_absent(self.handle, pod, "StorageClass", name)
+            why = describe_absent(self.handle, "StorageClass", name)
         elif storage_class.waits_for_consumer:
             return None
         else:

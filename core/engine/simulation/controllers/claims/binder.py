@@ -1,0 +1,214 @@
+"""The volume binder: pairs claims with volumes, and releases a volume when its claim goes.
+
+Follows pkg/controller/volume/persistentvolume of v1.34. That one looks at waiting claims again
+every 15 seconds; this one does so as soon as a volume or a class appears.
+"""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+
+from core.engine.kube.admission import admit
+from core.engine.kube.meta import Json
+from core.engine.kube.patch import merge_patch
+from core.engine.kube.storage import (
+    BIND_COMPLETED,
+    BOUND_BY_CONTROLLER,
+    PersistentVolume,
+    PersistentVolumeClaim,
+    StorageClass,
+    reference_to,
+)
+from core.engine.scheduler.host import Change
+from core.engine.simulation.controllers.base import Controller
+from core.engine.simulation.controllers.claims.provisioner import Provisioner
+from core.engine.simulation.world import World
+
+ACTOR = "volume binder"
+_Shelf = list[tuple[int, str]]  # size and name, the smallest first
+
+
+class VolumeBinder(Controller):
+    watches = ("PersistentVolume", "PersistentVolumeClaim", "StorageClass", "Node", "CSINode")
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._store = world.store
+        self._provisioner = Provisioner(world)
+        self._due_volumes: dict[str, None] = {}
+        self._due_claims: dict[str, None] = {}
+        self._deleted_claims: set[str] = set()  # UIDs
+        self._waiting: dict[str, None] = {}  # claims that any free volume or new class may serve
+        self._naming: dict[str, dict[str, None]] = defaultdict(dict)  # claims, by `volumeName`
+        self._pointing: dict[str, dict[str, None]] = defaultdict(dict)  # volumes, by `claimRef`
+        # By class, then by access modes.
+        self._free: dict[str, dict[frozenset[str], _Shelf]] = defaultdict(lambda: defaultdict(list))
+        self._has_new_supply = False
+
+    def observe(self, change: Change) -> None:
+        old, new, latest = change.old, change.new, change.latest
+        if isinstance(latest, PersistentVolumeClaim):
+            self._due_claims[latest.key] = None
+            self._due_volumes |= self._pointing.get(latest.key, {})
+            if latest.spec.volume_name:
+                self._naming[latest.spec.volume_name][latest.key] = None
+            if new is None:
+                self._deleted_claims.add(latest.metadata.uid)
+        elif isinstance(latest, PersistentVolume):
+            self._due_volumes[latest.name] = None
+            self._due_claims |= self._naming.get(latest.name, {})
+            if isinstance(old, PersistentVolume):
+                self._unfile(old)
+            if isinstance(new, PersistentVolume):
+                self._file(new)
+        else:
+            self._has_new_supply |= isinstance(latest, StorageClass)
+            self._provisioner.forget_nodes()
+
+    def sync(self) -> None:
+        volumes, self._due_volumes = self._due_volumes, {}
+        for name in volumes:
+            if volume := self._store.get(PersistentVolume, name):
+                self._sync_volume(volume)
+        if self._store.changes:
+            return  # the claims have their turn once these writes have come back
+        if self._has_new_supply:
+            self._due_claims = self._waiting | self._due_claims
+            self._has_new_supply = False
+        claims, self._due_claims = self._due_claims, {}
+        for key in claims:
+            self._waiting.pop(key, None)
+            if claim := self._store.get(PersistentVolumeClaim, key):
+                if BIND_COMPLETED in claim.metadata.annotations:
+                    self._sync_bound(claim)
+                else:
+                    self._sync_unbound(claim)
+
+    def _file(self, volume: PersistentVolume) -> None:
+        if ref := volume.spec.claim_ref:
+            self._pointing[ref.key][volume.name] = self._due_claims[ref.key] = None
+        elif volume.is_free:
+            insort(self._shelf(volume), (volume.size, volume.name))
+            self._has_new_supply = True
+
+    def _unfile(self, volume: PersistentVolume) -> None:
+        shelf, entry = self._shelf(volume), (volume.size, volume.name)
+        place = bisect_left(shelf, entry)
+        if shelf[place : place + 1] == [entry]:
+            del shelf[place]
+        if ref := volume.spec.claim_ref:
+            self._pointing[ref.key].pop(volume.name, None)
+
+    def _shelf(self, volume: PersistentVolume) -> _Shelf:
+        return self._free[volume.class_name][frozenset(volume.spec.access_modes)]
+
+    def _sync_volume(self, volume: PersistentVolume) -> None:
+        ref = volume.spec.claim_ref
+        if ref is None or not ref.uid:
+            self._set_phase(volume, "Available")
+            return
+        claim = self._store.get(PersistentVolumeClaim, ref.key)
+        if claim and volume.points_at(claim):
+            went_elsewhere = claim.spec.volume_name not in ("", volume.name)
+            if went_elsewhere and not self._provisioner.reclaim(volume):
+                by_controller = BOUND_BY_CONTROLLER in volume.metadata.annotations
+                merge: Json = {
+                    "metadata": {"annotations": {BOUND_BY_CONTROLLER: None}},
+                    "spec": {"claimRef": None if by_controller else {"uid": None}},
+                }
+                self._store.patch(volume, merge, ACTOR)
+        # A claim that was never in the input may well exist in the cluster that a dump came from.
+        elif ref.uid in self._deleted_claims or not volume.status.phase:
+            self._set_phase(volume, "Released")
+            self._provisioner.reclaim(volume)
+
+    def _sync_bound(self, claim: PersistentVolumeClaim) -> None:
+        name = claim.spec.volume_name
+        volume = self._store.get(PersistentVolume, name)
+        if volume and (volume.spec.claim_ref is None or volume.points_at(claim)):
+            self._bind(volume, claim)
+        elif (
+            volume
+            or self._store.once_held("PersistentVolume", name)
+            or not self._provisioner.is_dumped(claim)
+        ):
+            self._set_phase(claim, "Lost")
+
+    def _sync_unbound(self, claim: PersistentVolumeClaim) -> None:
+        if name := claim.spec.volume_name:
+            volume = self._store.get(PersistentVolume, name)
+            if volume and (volume.points_at(claim) or _may_be_named_by(volume, claim)):
+                self._bind(volume, claim)
+            else:
+                self._set_phase(claim, "Pending")
+            return
+        storage_class = self._store.get(StorageClass, claim.class_name)
+        is_delayed = storage_class is not None and storage_class.waits_for_consumer
+        if volume := self._promised(claim) or (None if is_delayed else self._best_free(claim)):
+            self._bind(volume, claim)
+            return
+        if default := self._default_class(claim):
+            self._store.patch(claim, {"spec": {"storageClassName": default}}, ACTOR)
+            return
+        if not is_delayed:
+            self._waiting[claim.key] = None
+        if storage_class and (not is_delayed or claim.selected_node):
+            self._provisioner.provision(claim, storage_class)
+        self._set_phase(claim, "Pending")
+
+    def _default_class(self, claim: PersistentVolumeClaim) -> str:
+        """A claim that was made before there was a default class gets it now."""
+        if claim.class_name or claim.spec.storage_class_name is not None:
+            return ""
+        as_new = merge_patch(claim.raw, {"metadata": {"uid": None}})
+        return str(admit(as_new, self._store.all)["spec"].get("storageClassName", ""))
+
+    def _promised(self, claim: PersistentVolumeClaim) -> PersistentVolume | None:
+        for name in self._pointing.get(claim.key, ()):
+            volume = self._store.get(PersistentVolume, name)
+            if volume and volume.points_at(claim) and _can_hold(volume, claim):
+                return volume
+        return None
+
+    def _best_free(self, claim: PersistentVolumeClaim) -> PersistentVolume | None:
+        """The smallest among the volumes with the fewest access modes."""
+        shelves = self._free[claim.class_name]
+        for modes in sorted(shelves, key=lambda modes: (len(modes), sorted(modes))):
+            shelf = shelves[modes] if modes.issuperset(claim.spec.access_modes) else []
+            for index in range(bisect_left(shelf, (claim.size,)), len(shelf)):
+                volume = self._store.get(PersistentVolume, shelf[index][1])
+                if volume and volume.suits(claim):
+                    return volume
+        return None
+
+    def _bind(self, volume: PersistentVolume, claim: PersistentVolumeClaim) -> None:
+        """In upstream's order, which decides the event that wakes a waiting pod."""
+        ref = volume.spec.claim_ref
+        if ref is None or not ref.uid:
+            merge: Json = {"spec": {"claimRef": reference_to(claim)}}
+            if ref is None:
+                self._unfile(volume)
+                merge["metadata"] = {"annotations": {BOUND_BY_CONTROLLER: "yes"}}
+            volume = self._store.patch(volume, merge, ACTOR)
+        self._set_phase(volume, "Bound")
+        if not claim.is_bound:
+            marks = [BIND_COMPLETED] + ([] if claim.spec.volume_name else [BOUND_BY_CONTROLLER])
+            annotations = {"annotations": dict.fromkeys(marks, "yes")}
+            merge = {"metadata": annotations, "spec": {"volumeName": volume.name}}
+            claim = self._store.patch(claim, merge, ACTOR)
+        if claim.status.phase != "Bound":
+            given = {field: volume.raw["spec"][field] for field in ("accessModes", "capacity")}
+            self._store.patch(claim, {"status": {"phase": "Bound", **given}}, ACTOR)
+
+    def _set_phase(self, obj: PersistentVolume | PersistentVolumeClaim, phase: str) -> None:
+        # The API server starts a claim as Pending, so that is no update.
+        if (obj.status.phase or "Pending") != phase:
+            self._store.patch(obj, {"status": {"phase": phase}}, ACTOR)
+
+
+def _can_hold(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    return volume.has_shape_for(claim) and volume.offers_modes_of(claim)
+
+
+def _may_be_named_by(volume: PersistentVolume, claim: PersistentVolumeClaim) -> bool:
+    is_same_class = volume.class_name == claim.class_name
+    return volume.spec.claim_ref is None and is_same_class and _can_hold(volume, claim)

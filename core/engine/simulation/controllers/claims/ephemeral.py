@@ -1,0 +1,63 @@
+"""Makes the claim of each generic ephemeral volume, and deletes it with its pod."""
+
+from core.engine.errors import InputError
+from core.engine.kube.meta import object_key
+from core.engine.kube.pod import Pod
+from core.engine.kube.storage import PersistentVolumeClaim, claim_keys, claim_name, is_made_for
+from core.engine.scheduler.host import Change
+from core.engine.simulation.controllers.base import Controller
+from core.engine.simulation.controllers.claims.templates import claim_from_template
+from core.engine.simulation.world import World
+
+ACTOR = "ephemeral volume controller"
+_KIND = "PersistentVolumeClaim"
+
+
+class EphemeralVolumes(Controller):
+    watches = ("Pod", _KIND)
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._due: dict[str, None] = {}
+        self._deleted: list[Pod] = []
+        self._pod_of_claim: dict[str, str] = {}
+
+    def observe(self, change: Change) -> None:
+        obj = change.latest
+        if not isinstance(obj, Pod):
+            if change.new is None and obj.key in self._pod_of_claim:
+                self._due[self._pod_of_claim[obj.key]] = None
+        elif any(volume.ephemeral is not None for volume in obj.spec.volumes):
+            if change.new is None:
+                self._deleted.append(obj)
+            elif change.old is None:
+                self._due[obj.key] = None
+
+    def sync(self) -> None:
+        store = self.world.store
+        deleted, self._deleted = self._deleted, []
+        for pod in deleted:
+            for key in claim_keys(pod):
+                if (claim := store.get(PersistentVolumeClaim, key)) and is_made_for(claim, pod):
+                    store.delete(claim, "garbage collector")
+        due, self._due = self._due, {}
+        for key in due:
+            if (waiting := store.get(Pod, key)) and not waiting.is_terminating:
+                self._make_claims(waiting)
+
+    def _make_claims(self, pod: Pod) -> None:
+        store = self.world.store
+        for volume in pod.spec.volumes:
+            if volume.ephemeral is None or not (name := claim_name(pod, volume)):
+                continue
+            key = object_key(pod.namespace, name)
+            self._pod_of_claim[key] = pod.key
+            if store.find(_KIND, key) or (_KIND, key) in self.world.scenario.unknown_claims:
+                continue
+            try:
+                template = volume.ephemeral.get("volumeClaimTemplate")
+                store.create(claim_from_template(_KIND, name, template, pod), ACTOR)
+            except InputError as error:
+                error.subject = pod.title
+                place = f"spec.volumes[{volume.name}].ephemeral.volumeClaimTemplate"
+                raise error.within(field=place) from None
