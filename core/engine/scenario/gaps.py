@@ -12,9 +12,9 @@ from core.engine.scenario.config import SchedulerConfig
 from core.engine.scenario.documents import InputNote, Snapshot
 from core.engine.scenario.script import CheckedSteps
 from core.engine.scenario.spec import ScenarioSpec
+from core.engine.trace.records import KUBERNETES_VERSION
 from core.engine.wording import counted, listed
 
-MODELLED_VERSION = "1.34"
 _CONSEQUENCES = {
     "Pod": "nodes look empty",
     "Namespace": "a namespaceSelector sees only their names",
@@ -158,10 +158,10 @@ class Gaps:
         minors = [re.match(r"v?(\d{1,4})\.(\d{1,4})", text) for text in set(given)]
         # No kubelet is newer than its control plane.
         newest = max(((int(each[1]), int(each[2])) for each in minors if each), default=None)
-        if newest and (version := f"{newest[0]}.{newest[1]}") != MODELLED_VERSION:
+        if newest and (version := f"{newest[0]}.{newest[1]}") != KUBERNETES_VERSION:
             yield (
                 f"The cluster runs Kubernetes {version}, and the scheduler modelled is that of "
-                f"{MODELLED_VERSION}. Messages and some decisions may differ."
+                f"{KUBERNETES_VERSION}. Messages and some decisions may differ."
             )
 
     def _about_dump(self, config: SchedulerConfig) -> Iterator[str]:

@@ -5,13 +5,22 @@ import re
 
 _WORDS: dict[str, object] = {
     spelling: value
-    for value, words in ((True, "y yes true on"), (False, "n no false off"), (None, "null ~"))
+    for value, words in ((True, "yes true on"), (False, "no false off"), (None, "null ~"))
     for word in words.split()
     for spelling in (word, word.title(), word.upper())
 } | {"": None}
 _INTEGER = re.compile(r"[-+]?(0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|0[0-7]*|[1-9][0-9]*)")
 _FLOAT = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
 _LONGEST_NUMBER = 400
+# To kubectl a bare `y` or `n` is a boolean, and so an error wherever text is wanted. Other YAML
+# writers leave the letters unquoted as text, so they are booleans only in these fields.
+LETTERS = {"y": True, "Y": True, "n": False, "N": False}
+_FLAGS = """adminAccess allNodes allowMultipleAllocations bool controller delayCacheUntilActive
+    enableContentionProfiling enableHTTPS enableProfiling globalDefault hostNetwork ignorable
+    ignoredByScheduler ignorePreferredTermsOfExistingPods insecure leaderElect nodeCacheCapable
+    paused perDeviceNodeSelection popFromBackoff preempt queueingHints random readOnly reverse
+    storageCapacity suspend unschedulable"""
+BOOLEAN_FIELDS = frozenset(_FLAGS.split())
 
 
 def resolve(text: str) -> object:

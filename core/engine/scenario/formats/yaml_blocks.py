@@ -10,7 +10,7 @@ from functools import cache
 from typing import Any
 
 from core.engine.errors import InputError
-from core.engine.scenario.formats.scalars import resolve
+from core.engine.scenario.formats.scalars import BOOLEAN_FIELDS, resolve
 from core.engine.scenario.formats.yaml_values import YamlReader
 
 _WORD = r"[\w/][\w./@=+-]*(?::[\w./@=+-]+)*"
@@ -58,7 +58,8 @@ class BlockReader:
         return entry
 
     def _parse_entry(self, text: str, indent: int, depth: int) -> tuple[str, Any]:
-        if (simple := _SIMPLE.fullmatch(text)) and resolve(simple[1]) == simple[1]:
+        simple = _SIMPLE.fullmatch(text)
+        if simple and resolve(simple[1]) == simple[1] and simple[1] not in BOOLEAN_FIELDS:
             return simple[1], resolve(simple[2]) if simple[2] else simple[3]
         opening = _OPENING.match(text)
         if opening and resolve(opening[1]) == opening[1] and self._may_nest(depth):

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 
 from core.engine.errors import InputError, Origin
-from core.engine.scenario.formats.scalars import key_text, resolve
+from core.engine.scenario.formats.scalars import BOOLEAN_FIELDS, LETTERS, key_text, resolve
 from core.engine.scenario.limits import Limits
 
 Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -91,7 +91,9 @@ class YamlReader:
             value = self._value(self._next(), depth + 1)
             if type(key) is not str:
                 key = self._key(key, event)
-            if key == "<<" and not getattr(event, "style", ""):
+            if key in BOOLEAN_FIELDS and type(value) is str:
+                value = LETTERS.get(value, value)
+            elif key == "<<" and not getattr(event, "style", ""):
                 # kubectl lets a merge override the keys before it, against the YAML standard.
                 merged = inherited = self._inherited(value, event)
                 for name in sorted(inherited.keys() & mapping.keys()):

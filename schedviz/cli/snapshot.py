@@ -1,0 +1,31 @@
+"""`schedviz snapshot`: a live cluster as one scrubbed file."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from schedviz.cli import files
+
+
+def command(
+    context: Annotated[str, typer.Option(help="The kubeconfig context to read.")] = "",
+    kubeconfig: Annotated[str, typer.Option(metavar="FILE", help="Passed to kubectl.")] = "",
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", help="Where to write it: .gz packs, - is standard output."),
+    ] = Path("snapshot.json"),
+) -> None:
+    """Read a live cluster through kubectl, changing nothing, and write it as a scrubbed file."""
+    import gzip
+
+    from core.engine.wording import counted, listed
+    from schedviz.live_cluster import Kubectl, snapshot_lines, take_snapshot
+
+    inputs = take_snapshot(Kubectl(context, kubeconfig), lambda text: print(text, file=sys.stderr))
+    read = [counted(inputs.report.read.get(kind, 0), kind.lower()) for kind in ("Node", "Pod")]
+    others = sum(n for kind, n in inputs.report.read.items() if kind not in ("Node", "Pod"))
+    print(f"Read {listed([*read, counted(others, 'other object')])}.", file=sys.stderr)
+    lines = snapshot_lines(inputs)
+    files.write(output, [gzip.compress(b"".join(lines), 6)] if output.suffix == ".gz" else lines)

@@ -1,0 +1,100 @@
+"""Reads a live cluster through the user's kubectl, which runs only `get` and `version`."""
+
+import re
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from core.engine.errors import InputError
+from core.engine.kube.kinds import KINDS
+from core.engine.scenario.documents import API_VERSION, SNAPSHOT, Inputs, Snapshot
+from core.engine.scenario.read import read_blobs
+from core.engine.scenario.sources import Blob
+
+_NOT_SERVED = "doesn't have a resource type"
+_NOT_REACHED = re.compile(
+    r"connection to the server|Unable to connect|must be logged in|provide credentials"
+    r"|context .*(not found|does not exist)|error loading config|no such file",
+    re.IGNORECASE,
+)
+
+
+class KubectlError(Exception):
+    """Its text is kubectl's last word on the matter."""
+
+
+class Kubectl:
+    def __init__(self, context: str = "", kubeconfig: str = "") -> None:
+        program = shutil.which("kubectl")
+        if program is None:
+            raise InputError("kubectl is not on the PATH, and a snapshot is read through it")
+        self._program = program
+        options = {"--context": context, "--kubeconfig": kubeconfig}
+        self._options = [word for pair in options.items() if pair[1] for word in pair]
+
+    def json(self, *arguments: str) -> bytes:
+        command = [self._program, *arguments, "-o", "json", *self._options]
+        try:
+            done = subprocess.run(command, capture_output=True, check=False)
+        except OSError as error:
+            raise InputError(f"cannot run {self._program}: {error.strerror}") from None
+        if done.returncode:
+            lines = done.stderr.decode(errors="replace").strip().splitlines()
+            reason = lines[-1] if lines else f"kubectl exited with status {done.returncode}"
+            if _NOT_REACHED.search(reason):
+                raise InputError(f"cannot reach the cluster: {reason}")
+            raise KubectlError(reason)
+        return done.stdout
+
+
+def take_snapshot(kubectl: Kubectl, warn: Callable[[str], None]) -> Inputs:
+    return read_blobs(_lists(kubectl, warn))
+
+
+def _lists(kubectl: Kubectl, warn: Callable[[str], None]) -> Iterator[Blob]:
+    """One kind at a time, so that only one is ever in memory unscrubbed."""
+    version = _server_version(kubectl)
+    listed, refused = [], []
+    has_any = False
+    for kind in KINDS:
+        resource = _resource(kind)
+        scope = ["--all-namespaces"] if KINDS[kind].namespaced else []
+        try:
+            data = kubectl.json("get", resource, *scope)
+        except KubectlError as error:
+            if _NOT_SERVED not in str(error):
+                warn(f"warning: carrying on without {resource}: {error}")
+                refused.append(kind)
+                continue
+        else:
+            has_any = True
+            yield resource, data
+        listed.append(kind)
+    if not has_any:
+        raise InputError("kubectl could list nothing of this cluster")
+    facts = msgspec.to_builtins(Snapshot(version, tuple(listed), tuple(refused)))
+    yield "snapshot", msgspec.json.encode({"apiVersion": API_VERSION, "kind": SNAPSHOT, **facts})
+
+
+def _resource(kind: str) -> str:
+    """With its group, so that a custom resource of the same name is not taken for it."""
+    plural = re.sub(r"y$", "ie", re.sub(r"s$", "se", kind.lower())) + "s"
+    group = KINDS[kind].api_version.rpartition("/")[0]
+    return f"{plural}.{group}" if group else plural
+
+
+def _server_version(kubectl: Kubectl) -> str:
+    try:
+        return str(msgspec.json.decode(kubectl.json("version"))["serverVersion"]["gitVersion"])
+    except (KubectlError, ValueError, KeyError, TypeError):
+        return ""  # the nodes' versions will stand in
+
+
+def snapshot_lines(inputs: Inputs) -> Iterator[bytes]:
+    """A JSON List with one object on each line, which grep and diff take well."""
+    yield b'{"apiVersion":"v1","kind":"List","items":['
+    for index, document in enumerate(inputs.documents):
+        yield (b",\n" if index else b"\n") + msgspec.json.encode(document.body)
+    yield b"\n]}\n"
