@@ -87,9 +87,11 @@ class ObjectStore:
         """Replace an object by its next version."""
         objects, key = self._objects[obj.kind], obj.key
         old, objects[key] = objects[key], obj
-        self.changes.append(Change(obj.kind, old, obj, actor))
         if old.metadata.finalizers and obj.metadata.deletion_timestamp:
-            self._remove_if_free(obj, actor)
+            self._remove_if_free(obj, actor, last_seen=old)
+        # Lifting the last finalizer is announced as a delete alone.
+        if key in objects:
+            self.changes.append(Change(obj.kind, old, obj, actor))
 
     def patch(self, obj: R, merge: Json, actor: str) -> R:
         """Merge into the latest version of `obj`. A patch that changes nothing is no write."""
@@ -149,11 +151,11 @@ class ObjectStore:
         del self._grace_timers[uid]
         self._remove_if_free(self._objects["Pod"][key], KUBELET)
 
-    def _remove_if_free(self, obj: Resource, actor: str) -> None:
+    def _remove_if_free(self, obj: Resource, actor: str, last_seen: Resource | None = None) -> None:
         if obj.metadata.uid not in self._grace_timers and not _holding_finalizers(obj):
             del self._objects[obj.kind][obj.key]
             self._removed.add((obj.kind, obj.key))
-            self.changes.append(Change(obj.kind, obj, None, actor))
+            self.changes.append(Change(obj.kind, last_seen or obj, None, actor))
 
 
 def _holding_finalizers(obj: Resource) -> bool:
