@@ -5,7 +5,7 @@
 A pod joins a gang with the labels `gang: NAME` and `gang-size: "N"`.
 """
 
-from schedviz.sdk import Event, Plugin, Pod, State, Status
+from schedviz.sdk import Event, Node, Plugin, Pod, State, Status
 
 
 class Gang(Plugin):
@@ -38,7 +38,7 @@ class Gang(Plugin):
                 self.cluster.reject(member, f"{pod.name} of the same gang gave up")
 
     def events(self) -> list[Event]:
-        return [Event("Node", "Add", hint=more_room)]
+        return [Event("Node", "Add", hint=is_large_enough)]
 
     def members(self, pod: Pod) -> list[Pod]:
         gang = pod.labels.get("gang")
@@ -51,7 +51,7 @@ def gang_size(pod: Pod) -> int:
     return int(pod.labels["gang-size"]) if "gang" in pod.labels else 0
 
 
-def more_room(pod: Pod, old: object, new: object) -> tuple[bool, str]:
-    if old is None:
-        return True, "a new node may have room for the rest of the gang"
-    return False, "the node was there before"
+def is_large_enough(pod: Pod, old: None, new: Node) -> tuple[bool, str]:
+    if new.allocatable("cpu") < pod.requested("cpu"):
+        return False, "the new node is too small for a member of the gang"
+    return True, "the new node may have room for the rest of the gang"

@@ -58,10 +58,13 @@ class CapacityRatio(Strict, kw_only=True):
                     raise InputError(problem, field="utilization", value=point.utilization)
 
 
+_NO_RATIO = CapacityRatio()
+
+
 class ScoringStrategy(Strict, kw_only=True):
     type: Literal["LeastAllocated", "MostAllocated", "RequestedToCapacityRatio"]
     resources: tuple[ResourceWeight, ...] = ()
-    requested_to_capacity_ratio: CapacityRatio = field(default_factory=CapacityRatio)
+    requested_to_capacity_ratio: CapacityRatio = field(default_factory=lambda: _NO_RATIO)
 
     def __post_init__(self) -> None:
         self.resources = self.resources or _CPU_AND_MEMORY
@@ -71,9 +74,10 @@ class ScoringStrategy(Strict, kw_only=True):
             if not 0 < resource.weight <= 100:
                 problem = f"resource weight of {resource.name} not in valid range (0, 100]"
                 raise InputError(problem, field=f"resources[{index}].weight", value=resource.weight)
-        if self.type == "RequestedToCapacityRatio" or self.requested_to_capacity_ratio.shape:
+        ratio = self.requested_to_capacity_ratio
+        if self.type == "RequestedToCapacityRatio" or ratio is not _NO_RATIO:
             with inside("requestedToCapacityRatio"):
-                self.requested_to_capacity_ratio.validate()
+                ratio.validate()
 
 
 class FitArgs(PluginArgs, kw_only=True):

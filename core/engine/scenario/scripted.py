@@ -251,11 +251,12 @@ def validate_scripts(
 ) -> None:
     """Verdicts and scores are recorded by name, so each needs its own."""
     taken = {*DEFAULT_WEIGHTS, "Extender"}
-    for key, scripts in (("plugins", plugins), ("extenders", extenders)):
-        for index, script in enumerate(scripts):
-            if script.name in taken:
+    names = {"plugins": [p.name for p in plugins], "extenders": [e.name for e in extenders]}
+    for key, listed in names.items():
+        for index, name in enumerate(listed):
+            if name in taken:
                 problem = "another plugin or extender has this name"
-                raise InputError(problem, field=f"spec.{key}[{index}].name", value=script.name)
-            taken.add(script.name)
+                raise InputError(problem, field=f"spec.{key}[{index}].name", value=name)
+            taken.add(name)
     with inside("spec"):
         validate_managed_resources(extenders)

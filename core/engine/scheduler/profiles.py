@@ -1,5 +1,7 @@
 """Building a configuration's profiles from the built-in plugins and the added ones."""
 
+from collections.abc import Collection
+
 from core.engine.errors import InputError
 from core.engine.scenario.config import KIND, ProfileConfig, SchedulerConfig, with_ignored_resources
 from core.engine.scenario.plugin_order import resolve_plugins
@@ -22,13 +24,15 @@ def build_profiles(
         if factory.name in factories or factory.name == EXTENDER:
             raise InputError("another plugin has this name", subject=f"plugin {factory.name}")
         factories[factory.name] = factory
+    points: dict[str, Collection[str]] = {}
     if unknown := set().union(*map(_enabled, config.profiles)) - factories.keys():
         # Looking through installed packages would slow the start of every other run.
-        from core.engine.scheduler.sdk.loading import installed_plugins
+        from core.engine.scheduler.sdk.loading import installed_names, installed_plugins
 
         factories |= {factory.name: factory for factory in installed_plugins(unknown)}
+        points = dict.fromkeys(installed_names(), ())  # so that an error lists them too
     handle.extenders = build_extenders(handle, config, options.extender_policy)
-    points = {name: factory.points for name, factory in factories.items()}
+    points |= {name: factory.points for name, factory in factories.items()}
     profiles = {}
     for each in with_ignored_resources(config, handle.spec.extenders).profiles:
         try:

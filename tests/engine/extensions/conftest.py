@@ -20,11 +20,14 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append((self.path, body))
         self.server.headers = self.headers
         reply = self.server.replies[verb]
-        with suppress(OSError):
-            if callable(reply):
-                reply = reply(self, body)
-            if reply is not None:
-                self.answer(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+        if callable(reply):
+            reply = reply(self, body)
+        if reply is not None:
+            self.answer(reply if isinstance(reply, bytes) else json.dumps(reply).encode())
+
+    def handle(self):
+        with suppress(OSError):  # The scheduler hangs up on a slow reply.
+            super().handle()
 
     def answer(self, body, code=200, **headers):
         self.send_response(code)

@@ -156,12 +156,13 @@ BAD_REPLIES = {
     "503": (lambda handler, _: handler.answer(b"{}", 503), "/filter, code 503"),
     "empty": (b"", "EOF"),
     "HTML": (b"<html>", "invalid character '<' looking for beginning of value"),
+    "no colon": (b'{"a" 1}', "invalid character '1' after object key"),
     "half JSON": (b'{"NodeNames": ["a"', "unexpected EOF"),
     "deep JSON": (b"[" * 100_000, "nested too deeply or has a huge number"),
-    "an array": ([], "cannot unmarshal array into ExtenderFilterResult of type object"),
+    "an array": ([], "cannot unmarshal array into Go value of type v1.ExtenderFilterResult"),
     "a wrong type": ({"NodeNames": [1]}, "ExtenderFilterResult.NodeNames of type string"),
     "a new node": ({"NodeNames": ["z"]}, '"z" which is not found in the input node list'),
-    "an error": ({"Error": "refused \ud800"}, "refused ?"),
+    "an error": ({"Error": "refused \ud800"}, "refused \ufffd"),
 }
 
 

@@ -101,9 +101,18 @@ def test_a_gang_times_out_together_and_is_bound_together():
     result = run(GANG / "scenario.yaml", plugins=[GANG / "gang.py"])
     attempts = [attempt for each in result.pods.values() for attempt in each.attempts]
     assert any("timeout after waiting 10s at plugin Gang" in each.message for each in attempts)
-    assert any("of the same gang gave up" in each.message for each in attempts)
     assert sorted(each.node for each in result.pods.values()) == ["node-0", "node-1", "node-2"]
     assert all(each.attempts[-1].at > 11 for each in result.pods.values())
+
+
+def test_a_member_that_gives_up_takes_the_others_with_it():
+    labels = {"gang": "g", "gang-size": "3"}
+    members = [pod(name, cpu="3", labels=labels) for name in ("p", "q", "r")]
+    result = play(
+        node("a"), *members, steps=[create("5s", node("b"))], until="30s", python=[GANG / "gang.py"]
+    )
+    assert result.pod("q").attempts[1].at == 5
+    assert result.pod("q").attempts[1].message.endswith("1 p of the same gang gave up.")
 
 
 def test_a_gang_holds_no_node_until_all_its_pods_exist():

@@ -1,11 +1,13 @@
 """An extender's JSON, read as Go reads it: keys in any case, null as unset, the rest ignored."""
 
 import json
+import re
 from typing import Any, TypeVar
 
 from core.engine.scheduler.extenders.base import ExtenderError
 
 T = TypeVar("T")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 _INT64 = range(-(2**63), 2**63)
 _JSON_NAMES = {
     dict: "object",
@@ -14,6 +16,13 @@ _JSON_NAMES = {
     int: "number",
     float: "number",
     bool: "bool",
+}
+_GO_PLACES = {
+    "Expecting property name enclosed in double quotes": (
+        "looking for beginning of object key string"
+    ),
+    "Expecting ':' delimiter": "after object key",
+    "Expecting ',' delimiter": "after object key:value pair",
 }
 
 
@@ -27,9 +36,7 @@ def parse_reply(body: bytes) -> object:
     except json.JSONDecodeError as failure:
         if failure.pos >= len(text) or failure.msg.startswith("Unterminated"):
             raise ExtenderError("unexpected EOF") from None
-        where = "looking for beginning of " + (
-            "object key string" if "property name" in failure.msg else "value"
-        )
+        where = _GO_PLACES.get(failure.msg, "looking for beginning of value")
         raise ExtenderError(f"invalid character {text[failure.pos]!r} {where}") from None
     except (RecursionError, ValueError):
         raise ExtenderError("json: the reply is nested too deeply or has a huge number") from None
@@ -42,10 +49,13 @@ def typed(value: object, kind: type[T], place: str) -> T:
     if type(value) is not kind or (type(value) is int and value not in _INT64):
         wanted = "int64" if kind is int else _JSON_NAMES[kind]
         found = _JSON_NAMES[type(value)]
-        raise ExtenderError(f"json: cannot unmarshal {found} into {place} of type {wanted}")
+        into = f"value of type v1.{place}"
+        if "." in place:
+            into = f"struct field {place} of type {wanted}"
+        raise ExtenderError(f"json: cannot unmarshal {found} into Go {into}")
     if isinstance(value, str):
         # JSON can spell half a surrogate pair, which no later encoder would take.
-        value = value.encode(errors="replace").decode()
+        value = _SURROGATE.sub("\ufffd", value)
     assert isinstance(value, kind)
     return value
 

@@ -38,7 +38,7 @@ class ScriptedExtender:
     def prioritize(self, cycle: Cycle, nodes: Sequence[Node]) -> Sequence[tuple[str, int]]:
         prioritizers = self._spec.prioritize
         for each in prioritizers:
-            if each.code == Code.ERROR:
+            if each.code == "Error":
                 raise ExtenderError(each.reason or f"{self.name} failed to prioritize")
         return [
             (node.name, sum(p.weight * score_of(node, p.nodes, p.score) for p in prioritizers))
@@ -57,7 +57,7 @@ class ScriptedExtender:
 
     def bind(self, cycle: Cycle, node: str) -> None:
         binder = self._spec.bind
-        if binder is not None and binder.code == Code.ERROR:
+        if binder is not None and binder.code == "Error":
             raise ExtenderError(binder.reason or f"{self.name} failed to bind")
 
     def _own_victims(self, preemptor: Pod, name: str) -> list[Pod] | None:
@@ -81,8 +81,8 @@ class ScriptedExtender:
 
     def _rejection(self, node: Node, there: Sequence[PlacedPod]) -> Status | None:
         for predicate in self._spec.filter:
-            if predicate.code != Code.SUCCESS and _applies(predicate, node, there):
-                if predicate.code == Code.ERROR:
+            if predicate.code != "Success" and _applies(predicate, node, there):
+                if predicate.code == "Error":
                     raise ExtenderError(predicate.reason or f"{self.name} failed on {node.name}")
                 reason = predicate.reason or f"node(s) were rejected by {self.name}"
                 return Status(Code(predicate.code), (reason,))

@@ -97,7 +97,7 @@ def _describe(failure: Exception, url: str, answered: bool) -> str:
     elif "disconnected without sending a response" in text:
         text = "EOF"
     elif isinstance(failure, httpx.RemoteProtocolError):
-        text = "malformed HTTP response"
+        text = "net/http: HTTP/1.x transport connection broken: malformed HTTP response"
     elif isinstance(failure, httpx.TooManyRedirects):
         text = f"stopped after {_MOST_REDIRECTS} redirects"
     return f'Post "{url}": {text or type(failure).__name__}'

@@ -78,7 +78,7 @@ class ScriptedPlugin(Plugin):
 
     def pre_filter(self, cycle: Cycle) -> Status | OnlyNodes:
         answer = self._answer("PreFilter", self._spec.pre_filter, cycle)
-        if answer and answer.code == Code.SUCCESS and answer.node_names is not None:
+        if answer and answer.code == "Success" and answer.node_names is not None:
             return OnlyNodes(answer.node_names)
         return self._status(answer)
 
@@ -119,7 +119,7 @@ class ScriptedPlugin(Plugin):
 
     def permit(self, cycle: Cycle, node: str) -> Status | Wait:
         answer = self._answer("Permit", self._spec.permit, cycle)
-        if answer is None or answer.code != Code.WAIT:
+        if answer is None or answer.code != "Wait":
             return self._status(answer)
         self._at_permit[cycle.pod.metadata.uid] = cycle
         if answer.quorum is not None and self._holding_nodes() >= answer.quorum:
@@ -175,7 +175,7 @@ class ScriptedPlugin(Plugin):
         return Status(code, (answer.reason or f"{verb} {self.name}",))
 
     def _unless_error(self, answer: A | None) -> A | None:
-        if answer is not None and answer.code == Code.ERROR:
+        if answer is not None and answer.code == "Error":
             raise PluginError(self._status(answer).message)
         return answer
 

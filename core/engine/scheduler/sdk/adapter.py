@@ -1,7 +1,7 @@
 """A user's plugin, behind the interface that the framework calls."""
 
 import copy
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,7 +91,7 @@ class Adapter(engine.Plugin):
                 each = [self._verdict(self._own.filter(pod, node, state)) for node in nodes]
                 return np.array(each, np.int64)
             verdicts = np.zeros(len(view), np.int64)
-            for status, mask in (self._own.filter_nodes(pod, nodes, state) or {}).items():
+            for status, mask in _masks(self._own.filter_nodes(pod, nodes, state)).items():
                 rejected = _one_per_node(mask, len(view), "b", "a mask of booleans")
                 verdicts[(rejected != 0) & (verdicts == 0)] = self._verdict(status)
             return verdicts
@@ -218,6 +218,12 @@ def _status(answer: object) -> Status:
     if not isinstance(answer, answers.Status):
         raise TypeError(f"expected a Status or None, got {answer!r}")
     return Status(Code(answer.code), (str(answer.reason),) if answer.reason else ())
+
+
+def _masks(answer: object) -> Mapping[object, object]:
+    if not isinstance(answer, Mapping | None):
+        raise TypeError(f"expected a dict from Status to mask, got {type(answer).__name__}")
+    return answer or {}
 
 
 def _scores(given: object, count: int) -> Ints:
