@@ -24,6 +24,7 @@ class ScriptedExtender:
         self.binds = spec.bind is not None
         self._handle = handle
         self._spec = spec
+        self._reads_pods = any(predicate.holds for predicate in spec.filter)
 
     def is_interested(self, pod: Pod) -> bool:
         selector = self._spec.pod_selector
@@ -77,7 +78,8 @@ class ScriptedExtender:
         return victims
 
     def _pods_on(self, name: str) -> list[PlacedPod]:
-        return self._handle.pods.on(self._handle.nodes.row_of(name))
+        """Left empty when no predicate would look."""
+        return self._handle.pods.on(self._handle.nodes.row_of(name)) if self._reads_pods else []
 
     def _rejection(self, node: Node, there: Sequence[PlacedPod]) -> Status | None:
         for predicate in self._spec.filter:

@@ -8,7 +8,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from core.engine.clock import SECOND_MS, Phase
-from core.engine.kube.node import Node
 from core.engine.kube.pod import Pod
 from core.engine.scenario import scripted
 from core.engine.scenario.scripted import ScriptedPluginSpec, score_of
@@ -87,11 +86,15 @@ class ScriptedPlugin(Plugin):
         if answer is None:
             return 0
 
-        def verdict(node: Node) -> int:
-            status = self._status(next((e for e in answer.nodes if e.matches(node)), answer))
-            return 0 if status.code == Code.SUCCESS else self.verdict(status)
-
-        return np.array([verdict(node) for node in view.nodes()], np.int64)
+        otherwise = self._verdict(answer)
+        if not answer.nodes:
+            return otherwise
+        rules = [(rule, self._verdict(rule)) for rule in answer.nodes]
+        verdicts = [
+            next((verdict for rule, verdict in rules if rule.matches(node)), otherwise)
+            for node in view.nodes()
+        ]
+        return np.array(verdicts, np.int64)
 
     def post_filter(self, cycle: Cycle, diagnosis: Diagnosis) -> Status | Nomination:
         answer = self._answer("PostFilter", self._spec.post_filter, cycle)
@@ -107,6 +110,8 @@ class ScriptedPlugin(Plugin):
         answer = self._unless_error(self._answer("Score", self._spec.score, cycle))
         if answer is None:
             return 0
+        if not answer.nodes:
+            return answer.score
         return np.array([score_of(n, answer.nodes, answer.score) for n in view.nodes()], np.int64)
 
     def normalize_score(self, cycle: Cycle, view: NodeView, raw: Answer) -> Answer | None:
@@ -173,6 +178,9 @@ class ScriptedPlugin(Plugin):
             return Status(code)
         verb = "failed in" if code == Code.ERROR else "rejected by"
         return Status(code, (answer.reason or f"{verb} {self.name}",))
+
+    def _verdict(self, answer: scripted.Answer | scripted.NodeVerdict) -> int:
+        return 0 if answer.code == "Success" else self.verdict(self._status(answer))
 
     def _unless_error(self, answer: A | None) -> A | None:
         if answer is not None and answer.code == "Error":

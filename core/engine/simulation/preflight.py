@@ -1,0 +1,19 @@
+"""What a run would refuse about its plugins and extenders, found without running it."""
+
+from core.engine.errors import InputError
+from core.engine.scenario.config import read_config
+from core.engine.scenario.model import Scenario
+from core.engine.scheduler.options import RunOptions
+from core.engine.simulation.run import Simulation
+
+
+def preflight(scenario: Scenario, options: RunOptions) -> None:
+    """Build the profiles of every configuration in the scenario. No extender is called."""
+    scheduler = Simulation(scenario, options).scheduler
+    for index, step in enumerate(scenario.spec.steps):
+        if step.configure is not None:
+            try:
+                scheduler.configure(read_config(step.configure))
+            except InputError as problem:
+                place = f"spec.steps[{index}].configure"
+                raise problem.within(origin=scenario.origin, field=place) from None
