@@ -13,6 +13,82 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Run",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("shared", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("seed", models.BigIntegerField(default=0)),
+                ("use_cache", models.BooleanField(default=True)),
+                ("branch_seq", models.IntegerField(null=True)),
+                ("listed", models.BooleanField(default=True)),
+                ("input_digest", models.CharField(max_length=64)),
+                ("engine_version", models.CharField(max_length=50)),
+                ("trace_version", models.IntegerField()),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("finished", "Finished"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        db_index=True,
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("error", models.TextField(blank=True)),
+                ("outcome", models.JSONField(null=True)),
+                ("started_at", models.DateTimeField(null=True)),
+                ("finished_at", models.DateTimeField(null=True)),
+                ("last_seq", models.IntegerField(default=0)),
+                ("at_ms", models.BigIntegerField(default=0)),
+                ("progress", models.FloatField(default=0)),
+                ("node_count", models.IntegerField(default=0)),
+                ("pod_count", models.IntegerField(default=0)),
+                ("bound_count", models.IntegerField(default=0)),
+                ("pending_count", models.IntegerField(default=0)),
+                ("attempt_count", models.IntegerField(default=0)),
+                ("claim", models.UUIDField(null=True)),
+                ("tries", models.IntegerField(default=0)),
+                ("worker", models.CharField(blank=True, max_length=300)),
+                ("heartbeat_at", models.DateTimeField(null=True)),
+                ("dispatched_at", models.DateTimeField(null=True)),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="branches",
+                        to="core.run",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("-id",),
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="SignInAttempt",
             fields=[
                 (
@@ -101,80 +177,21 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
-            name="Run",
+            name="StoredFindings",
             fields=[
                 (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=200)),
-                ("shared", models.BooleanField(default=False)),
-                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
-                ("seed", models.BigIntegerField(default=0)),
-                ("use_cache", models.BooleanField(default=True)),
-                ("branch_seq", models.IntegerField(null=True)),
-                ("listed", models.BooleanField(default=True)),
-                ("input_digest", models.CharField(max_length=64)),
-                ("engine_version", models.CharField(max_length=50)),
-                ("trace_version", models.IntegerField()),
-                (
-                    "status",
-                    models.CharField(
-                        choices=[
-                            ("queued", "Queued"),
-                            ("running", "Running"),
-                            ("finished", "Finished"),
-                            ("failed", "Failed"),
-                            ("cancelled", "Cancelled"),
-                        ],
-                        db_index=True,
-                        default="queued",
-                        max_length=10,
-                    ),
-                ),
-                ("error", models.TextField(blank=True)),
-                ("outcome", models.JSONField(null=True)),
-                ("started_at", models.DateTimeField(null=True)),
-                ("finished_at", models.DateTimeField(null=True)),
-                ("last_seq", models.IntegerField(default=0)),
-                ("at_ms", models.BigIntegerField(default=0)),
-                ("progress", models.FloatField(default=0)),
-                ("node_count", models.IntegerField(default=0)),
-                ("pod_count", models.IntegerField(default=0)),
-                ("bound_count", models.IntegerField(default=0)),
-                ("pending_count", models.IntegerField(default=0)),
-                ("attempt_count", models.IntegerField(default=0)),
-                ("claim", models.UUIDField(null=True)),
-                ("tries", models.IntegerField(default=0)),
-                ("worker", models.CharField(blank=True, max_length=300)),
-                ("heartbeat_at", models.DateTimeField(null=True)),
-                ("dispatched_at", models.DateTimeField(null=True)),
-                (
-                    "owner",
-                    models.ForeignKey(
-                        blank=True,
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
                         related_name="+",
-                        to=settings.AUTH_USER_MODEL,
-                    ),
-                ),
-                (
-                    "parent",
-                    models.ForeignKey(
-                        null=True,
-                        on_delete=django.db.models.deletion.SET_NULL,
-                        related_name="branches",
+                        serialize=False,
                         to="core.run",
                     ),
                 ),
+                ("data", models.BinaryField()),
+                ("error", models.TextField(blank=True)),
             ],
-            options={
-                "ordering": ("-id",),
-                "abstract": False,
-            },
         ),
         migrations.CreateModel(
             name="Pod",

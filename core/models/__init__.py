@@ -1,4 +1,5 @@
 from core.models.accounts import ApiToken as ApiToken
+from core.models.findings import StoredFindings as StoredFindings
 from core.models.inputs import Cluster as Cluster
 from core.models.inputs import Scenario as Scenario
 from core.models.runs import Run as Run

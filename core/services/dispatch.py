@@ -15,7 +15,7 @@ logger = logging.getLogger(__name__)
 
 # By name, because tasks import services. Each is given a run's id, and may be given it twice.
 EXECUTE = "core.tasks.runs.execute_run"
-FOLLOW_UPS: tuple[str, ...] = ()
+FOLLOW_UPS: tuple[str, ...] = ("core.tasks.findings.find_findings",)
 _KILL_AFTER_LIMIT_S = 60  # for a process too stuck to enforce its own limit
 
 
@@ -24,7 +24,9 @@ def dispatch(run_id: int, status: str) -> bool:
     try:
         if status == Status.QUEUED:
             time_limit = int(settings.RUN_TIME_LIMIT_S) + _KILL_AFTER_LIMIT_S
-            import_string(EXECUTE).apply_async([run_id], time_limit=time_limit)
+            import_string(EXECUTE).apply_async(
+                [run_id], queue=settings.RUNS_QUEUE, time_limit=time_limit
+            )
         else:
             for task in FOLLOW_UPS:
                 import_string(task).apply_async([run_id])

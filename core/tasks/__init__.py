@@ -1,1 +1,2 @@
+from core.tasks import findings as findings
 from core.tasks import runs as runs

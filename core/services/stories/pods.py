@@ -1,0 +1,118 @@
+"""One pod at one moment: where it stands, and the part of its story that a page has room for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from core.engine.explain.quirks import wait_quirks
+from core.engine.explain.standing import describe_standing
+from core.engine.explain.timeline import Lane
+from core.engine.kube.kinds import parse
+from core.engine.kube.pod import Pod
+from core.engine.kube.quantity import Amounts
+from core.engine.kube.requests import pod_requests
+from core.engine.scenario.agreement import Agreement, cluster_message, compare_messages
+from core.engine.trace.places import PENDING
+from core.engine.trace.records import Attempt, ObjectVersion, Transition
+from core.engine.trace.vocabulary import Ints
+from core.models import Notice
+from core.services.stories.attempts import ExplainedAttempt, read_attempts
+from core.services.stories.chapters import Chapter, Narrator, WaitChapter
+from core.services.stories.lanes import read_lanes
+from core.services.stories.settings import Settings
+from core.services.trace import Trace
+from core.services.trace_writer import storable
+
+_MOST_MOVES = 60  # between attempts, a gate can hold a pod again and again
+
+
+@dataclass(frozen=True)
+class SecondOpinion:
+    """What the real cluster's scheduler said of the pod, beside our first attempt."""
+
+    theirs: str
+    ours: Attempt | None
+    agreement: Agreement | None
+
+
+@dataclass(frozen=True)
+class Stretch:
+    chapters: list[Chapter]
+    first_attempt: int  # numbered from 1, like the next
+    last_attempt: int
+    has_earlier: bool
+    moves_left_out: int
+
+
+class PodStory:
+    """The pod must have made its first move by `until`. Queries do not grow with its story."""
+
+    def __init__(self, trace: Trace, pod: int, until: int, now_ms: int) -> None:
+        self.pod = trace.pods[pod]
+        self._trace, self._until = trace, until
+        self._settings = Settings(trace)
+        self._narrator = Narrator(trace, self._settings, self.pod, until, now_ms)
+        self._attempts = trace.seqs(Attempt, pod=pod, until=until)
+        self.attempt_count = len(self._attempts)
+        self.lane: Lane = read_lanes(trace, np.array([pod]), until)[0]
+        self.move = trace.get(Transition, int(self.lane.seq[-1]))
+        self.is_pending = self.move.target in PENDING
+        versions = trace.seqs(ObjectVersion, pod=pod, until=until)
+        self._first_version, self.version = trace.read(ObjectVersion, versions[[0, -1]])
+        self._ends = read_attempts(trace, [*self._attempts[:1], *self._attempts[-1:]], until)
+        self.latest = (
+            ExplainedAttempt(self._ends[-1], trace, self._settings) if self._ends else None
+        )
+
+    @property
+    def answer(self) -> str:
+        attempt = self.latest.attempt if self.latest else None
+        return describe_standing(self.move, attempt, self._trace.vocabulary)
+
+    @property
+    def requests(self) -> Amounts:
+        return pod_requests(_typed(self.version)).accounted
+
+    @cached_property
+    def wait(self) -> WaitChapter | None:
+        """The wait that is going on."""
+        chapters = self._narrator.tell([self.move], [])
+        return next((each for each in chapters if isinstance(each, WaitChapter)), None)
+
+    @property
+    def wait_quirks(self) -> list[str]:
+        return wait_quirks(self.move, self.latest and self.latest.attempt, self.version.body)
+
+    @cached_property
+    def second_opinion(self) -> SecondOpinion | None:
+        theirs = cluster_message(_typed(self._first_version))
+        if not theirs:
+            return None
+        ours = self._ends[0] if self._ends else None
+        message = ours.message if ours else ""
+        return SecondOpinion(theirs, ours, compare_messages(theirs, message) if ours else None)
+
+    @cached_property
+    def notices(self) -> list[Notice]:
+        subject = storable(f"Pod {self.pod.namespace}/{self.pod.name}")
+        about = Notice.objects.filter(run=self._trace.run, subject=subject, seq__lte=self._until)
+        return list(about.order_by("seq")[:10])
+
+    def stretch(self, size: int, skip: int = 0) -> Stretch:
+        """`size` attempts and what led up to each, leaving out the latest `skip`."""
+        end = max(self.attempt_count - skip, min(size, self.attempt_count))
+        start = max(end - size, 0)
+        after = int(self._attempts[start - 1]) if start else 0
+        last = int(self._attempts[end - 1]) if end < self.attempt_count else self._until
+        seqs: Ints = self.lane.seq[(self.lane.seq > after) & (self.lane.seq <= last)]
+        moves = self._trace.read(Transition, seqs[-_MOST_MOVES:])
+        attempts = read_attempts(self._trace, self._attempts[start:end], self._until)
+        chapters = self._narrator.tell(moves, attempts)
+        return Stretch(chapters, start + 1, end, start > 0, len(seqs) - len(moves))
+
+
+def _typed(version: ObjectVersion) -> Pod:
+    pod = parse(version.body)
+    assert isinstance(pod, Pod)
+    return pod

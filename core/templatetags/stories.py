@@ -1,0 +1,134 @@
+"""Drawings for the pages that explain decisions. Lengths are SVG attributes, as the CSP demands."""
+
+from django import template
+from django.template import Context
+from django.utils.html import format_html, format_html_join
+from django.utils.safestring import SafeString
+
+from core.engine.clock import format_duration
+from core.engine.explain.matrix import Cell
+from core.engine.explain.scores import NodeScore, Scoreboard
+from core.engine.explain.timeline import Axis, Lane, Span
+from core.engine.trace.places import PENDING
+from core.engine.trace.status import Code
+from core.templatetags.ui import NOT_EVALUATED, place_name, ref, verdict, vtime
+
+register = template.Library()
+
+_MOST_STAYS = 24  # in a lane that is drawn stay by stay
+_COLUMNS = 240  # in a busier one
+_NARROWEST_MARKED = 2.0
+_NARROWEST_LABELLED = 16.0
+_SHADES = 5
+_CELL_MARKS = {
+    Cell.PASSED: Code.SUCCESS,
+    Cell.UNSCHEDULABLE: Code.UNSCHEDULABLE,
+    Cell.UNRESOLVABLE: Code.UNRESOLVABLE,
+    Cell.ERROR: Code.ERROR,
+    Cell.SKIPPED: Code.SKIP,
+}
+_CELLS = {cell: format_html("<td>{}</td>", verdict(code)) for cell, code in _CELL_MARKS.items()} | {
+    Cell.NOT_EVALUATED: format_html(
+        '<td class="hatched" title="{0}"><span class="visually-hidden">{0}</span></td>',
+        "Not evaluated",
+    )
+}
+
+
+@register.simple_tag
+def cells(row: list[Cell]) -> SafeString:
+    return format_html_join("", "{}", ((_CELLS[cell],) for cell in row))
+
+
+@register.simple_tag
+def cell_legend() -> SafeString:
+    marks = {
+        "Passed": Code.SUCCESS,
+        "Unschedulable": Code.UNSCHEDULABLE,
+        "Unresolvable by preemption": Code.UNRESOLVABLE,
+        "Error": Code.ERROR,
+        "Skipped: nothing to check": Code.SKIP,
+        "Not evaluated: an earlier filter rejected the node": NOT_EVALUATED,
+    }
+    items = ((verdict(code), words) for words, code in marks.items())
+    return format_html_join("", '<li><span aria-hidden="true">{}</span>{}</li>', items)
+
+
+@register.simple_tag(takes_context=True)
+def node_ref(context: Context, node: int, width: int = 48) -> SafeString:
+    return ref(context, "node", node, context["cursor"].trace.vocabulary.nodes[node], width)
+
+
+@register.filter
+def shade(position: int) -> str:
+    return f"shade-{position % _SHADES}"
+
+
+@register.simple_tag
+def score_bar(board: Scoreboard, score: NodeScore) -> SafeString:
+    """A segment for each plugin that tells nodes apart. Points that all nodes get are left out."""
+    full = sum(points.weighted for points in board.winner.points) or 1
+    x, segments = 0.0, []
+    for position, points in enumerate(score.points):
+        width = 100 * max(points.weighted, 0) / full
+        segments.append((shade(position), round(x, 2), round(width, 2)))
+        x += width
+    rects = format_html_join("", '<rect class="{}" x="{}%" width="{}%" height="100%"/>', segments)
+    return format_html('<svg class="score-bar" aria-hidden="true">{}</svg>', rects)
+
+
+@register.simple_tag
+def time_axis(axis: Axis) -> SafeString:
+    ticks = (
+        (tick.x, "end" if tick.x == 100 else "start", -4 if tick.x == 100 else 4, vtime(tick.at_ms))
+        for tick in axis.ticks()
+    )
+    tick = (
+        '<line x1="{0}%" x2="{0}%" y1="2" y2="100%"/>'
+        '<text x="{0}%" y="12" text-anchor="{1}" dx="{2}">{3}</text>'
+    )
+    drawn = format_html_join("", tick, ticks)
+    return format_html('<svg class="time-axis" aria-hidden="true">{}</svg>', drawn)
+
+
+@register.simple_tag
+def lane(axis: Axis, moves: Lane, narrow: bool = False) -> SafeString:
+    spent = moves.time_in_places(axis.now_ms)
+    label = ", ".join(f"{place_name(p)} {format_duration(ms)}" for p, ms in spent) or "No waiting"
+    if len(moves.seq) <= _MOST_STAYS:
+        stays = ((_stay(span, 2.2 if narrow else 1),) for span in axis.spans(moves))
+        drawn = format_html_join("", "{}", stays)
+        return format_html('<svg class="lane" role="img" aria-label="{}">{}</svg>', label, drawn)
+    paths = (
+        (place.lower(), "".join(f"M{x} 0h{width}v1H{x}z" for x, width in runs))
+        for place, runs in axis.sampled(moves, _COLUMNS).items()
+    )
+    return format_html(
+        '<svg class="lane" role="img" aria-label="{}" viewBox="0 0 {} 1" '
+        'preserveAspectRatio="none">{}</svg>',
+        label,
+        _COLUMNS,
+        format_html_join("", '<path class="is-{}" d="{}"/>', paths),
+    )
+
+
+def _stay(span: Span, scale: float) -> SafeString:
+    name, lasted = place_name(span.place), format_duration(span.duration_ms)
+    words = f"{name} {lasted}" if span.duration_ms and span.place in PENDING else name
+    drawn = format_html('<rect x="{}%" width="{}%" height="100%"/>', span.x, span.width)
+    if span.width >= _NARROWEST_MARKED * scale:
+        drawn += format_html(
+            '<use class="mark" href="#i-{}" x="{}%" y="4" width="12" height="12"/>',
+            span.place.lower(),
+            span.x,
+        )
+    if span.width >= _NARROWEST_LABELLED * scale:
+        drawn += format_html('<text x="{}%" dx="20" y="14">{}</text>', span.x, words)
+    return format_html(
+        '<g class="is-{}" data-seek="{}"><title>{}, from {}</title>{}</g>',
+        span.place.lower(),
+        span.seq,
+        words,
+        vtime(span.at_ms),
+        drawn,
+    )

@@ -1,0 +1,99 @@
+"""A pod: where it stands, its story, and every event that went by during one wait."""
+
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.views.decorators.http import require_safe
+
+from core.engine.explain.findings import Missed
+from core.engine.explain.timeline import Axis
+from core.engine.trace.places import Place
+from core.engine.trace.records import Transition
+from core.services.stories.chapters import Narrator, events_passing
+from core.services.stories.events import read_happenings
+from core.services.stories.findings import read_findings
+from core.services.stories.pods import PodStory
+from core.services.stories.settings import Settings
+from core.services.trace import next_after
+from core.views.cursor import Cursor, read_cursor, render_run, whole_number
+from core.views.stories.common import asked_node, now_ms, page_of, require_record
+
+_ATTEMPTS_A_PAGE = 6
+_ATTEMPTS_A_PANEL = 2
+_EVENTS_A_PAGE = 30
+
+
+@require_safe
+def pod_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
+    cursor = read_cursor(request, run_id)
+    skip = whole_number(request.GET.get("skip")) or 0
+    context = _describe(request, cursor, number, _ATTEMPTS_A_PAGE, skip)
+    return render_run(request, cursor, "stories/pod.html", context, tab="run_pods")
+
+
+@require_safe
+def pod_panel(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
+    cursor = read_cursor(request, run_id)
+    context = _describe(request, cursor, number, _ATTEMPTS_A_PANEL, 0) | {"panel": True}
+    return render_run(request, cursor, "stories/pod_panel.html", context)
+
+
+@require_safe
+def wait_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
+    """`number` is the move that began the wait."""
+    cursor = read_cursor(request, run_id)
+    trace = cursor.trace
+    require_record(cursor, Transition, number)
+    parked = trace.get(Transition, number)
+    if parked.target not in (Place.UNSCHEDULABLE, Place.GATED):
+        raise Http404("that move began no wait")
+    end = next_after(trace.seqs(Transition, pod=parked.pod, until=cursor.seq), number)
+    ended_by = trace.get(Transition, end) if end else None
+    passing = cursor.run.events.filter(events_passing(parked.pod, parked, ended_by, cursor.seq))
+    page = page_of(request, passing.order_by("seq").values_list("seq", flat=True), _EVENTS_A_PAGE)
+    happenings = read_happenings(trace, page)
+    pod = trace.pods[parked.pod]
+    narrator = Narrator(trace, Settings(trace), pod, cursor.seq, now_ms(cursor))
+    context = {
+        "pod": pod,
+        "parked": parked,
+        "ended_by": ended_by,
+        "page": page,
+        "passed": [narrator.passed(1, happenings[seq], parked) for seq in page],
+    }
+    return render_run(request, cursor, "stories/wait.html", context, tab="run_pods")
+
+
+def _describe(
+    request: HttpRequest, cursor: Cursor, number: int, size: int, skip: int
+) -> dict[str, Any]:
+    trace = cursor.trace
+    if number >= len(trace.pods):
+        raise Http404("no such pod")
+    moves = trace.seqs(Transition, pod=number)
+    if not len(moves) or moves[0] > cursor.seq:
+        arrival = trace.get(Transition, int(moves[0])) if len(moves) else None
+        return {"pod": trace.pods[number], "arrival": arrival}
+    now = now_ms(cursor)
+    story = PodStory(trace, number, cursor.seq, now)
+    stretch = story.stretch(size, skip)
+    skipped = story.attempt_count - stretch.last_attempt
+    node, typed = asked_node(request, cursor)
+    return {
+        "pod": story.pod,
+        "story": story,
+        "stretch": stretch,
+        "earlier": skipped + size,
+        "later": max(skipped - size, 0) if skipped else None,
+        "axis": Axis([story.lane], now),
+        "spent": story.lane.time_in_places(now),
+        "missed": _missed(cursor, number) if story.attempt_count else [],
+        "typed": typed,
+        "why_not": story.latest.why_not(node) if story.latest and node is not None else "",
+    }
+
+
+def _missed(cursor: Cursor, pod: int) -> list[Missed]:
+    findings, _ = read_findings(cursor.run)
+    found = findings.missed if findings else []
+    return [missed for missed in found if missed.seq <= cursor.seq and pod in missed.pods][:3]
