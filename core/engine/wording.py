@@ -14,3 +14,8 @@ def listed(words: Sequence[str], limit: int = 5, joint: str = "and", total: int 
     if hidden := max(total, len(words)) - len(shown):
         shown.append(f"{hidden:,} more")
     return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def sentence(text: str) -> str:
+    """Ends text with one full stop. Its first letter stays: it may begin a name."""
+    return text if not text or text.endswith((".", "?", "!")) else f"{text}."

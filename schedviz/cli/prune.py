@@ -22,7 +22,7 @@ def command(
     from django.conf import settings
     from django.db import OperationalError
 
-    from core.engine.explain.wording import counted
+    from core.engine.wording import counted
     from core.services.retention import prune, return_free_space
 
     if days is None:

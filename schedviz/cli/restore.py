@@ -18,7 +18,7 @@ def command(
     """Load a backup into an empty database, of either kind. Stop the server first."""
     open_database()
 
-    from core.engine.explain.wording import counted
+    from core.engine.wording import counted
     from core.services.backup import restore_backup
     from core.services.errors import storing
 

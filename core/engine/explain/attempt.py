@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from core.engine.explain.rejections import describe_rejections, node_verdicts
 from core.engine.explain.scores import Scoreboard
-from core.engine.explain.wording import counted, listed, sentence
 from core.engine.trace.attempts import Call, Result
 from core.engine.trace.records import Attempt, AttemptEnd
 from core.engine.trace.status import REJECTIONS
 from core.engine.trace.vocabulary import PASSED, Vocabulary
+from core.engine.wording import counted, listed, sentence
 
 
 @dataclass(frozen=True)

@@ -12,11 +12,11 @@ from core.engine.explain.missed import Ending, Lookout, Opening
 from core.engine.explain.rejections import verdict_of
 from core.engine.explain.replay import Replay
 from core.engine.explain.wasted import RetryCount, RetryLedger, Waste
-from core.engine.explain.wording import sentence
 from core.engine.kube.meta import object_key
 from core.engine.kube.pod import Pod, workload_of
 from core.engine.trace import records as rec
 from core.engine.trace.vocabulary import PASSED, Vocabulary
+from core.engine.wording import sentence
 
 MOST_PROBES = 30_000
 MOST_CLASSES = 50

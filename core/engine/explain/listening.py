@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from core.engine.explain.wording import listed
 from core.engine.scheduler.events import ANY, FLUSH, POD, Action, action_names, matches
 from core.engine.trace.places import Place
 from core.engine.trace.records import (
@@ -14,6 +13,7 @@ from core.engine.trace.records import (
     ProfileInfo,
     Transition,
 )
+from core.engine.wording import listed
 
 # What an action does to its object: (as awaited, as it happened).
 _VERBS = {

@@ -8,11 +8,11 @@ import numpy as np
 from core.engine.explain.attempt import describe_win, funnel, refusal
 from core.engine.explain.rejections import NOT_EVALUATED, node_verdicts, verdict_of
 from core.engine.explain.scores import Scoreboard, describe_leads
-from core.engine.explain.wording import counted, sentence
 from core.engine.trace.facts import sentences_about
 from core.engine.trace.records import Attempt, ProfileInfo
 from core.engine.trace.status import Code
 from core.engine.trace.vocabulary import PASSED, Ints, Vocabulary
+from core.engine.wording import counted, sentence
 
 
 class Cell(StrEnum):

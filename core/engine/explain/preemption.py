@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from core.engine.explain.wording import counted, listed, sentence
 from core.engine.trace.records import Attempt
 from core.engine.trace.vocabulary import PASSED, Vocabulary
+from core.engine.wording import counted, listed, sentence
 
 _PLUGIN = "DefaultPreemption"
 

@@ -2,12 +2,12 @@
 
 from core.engine.explain.attempt import funnel
 from core.engine.explain.listening import hearers
-from core.engine.explain.wording import listed
 from core.engine.kube.meta import Json
 from core.engine.scheduler.events import UNSCHEDULED_POD, Action
 from core.engine.trace.attempts import Result
 from core.engine.trace.places import Place
 from core.engine.trace.records import Attempt, Event, ProfileInfo, Transition
+from core.engine.wording import listed
 
 
 def attempt_quirks(attempt: Attempt) -> list[str]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from core.engine.explain.wording import counted, listed
 from core.engine.trace.attempts import Filtering
 from core.engine.trace.facts import Column, Fact
 from core.engine.trace.records import Attempt
 from core.engine.trace.status import Status
 from core.engine.trace.vocabulary import PASSED, Ints, Vocabulary
+from core.engine.wording import counted, listed
 
 NOT_EVALUATED = -1
 NAMES_SHOWN = 3

@@ -3,11 +3,11 @@
 from core.engine.clock import format_duration
 from core.engine.explain.attempt import describe_attempt, describe_win
 from core.engine.explain.story import describe_move
-from core.engine.explain.wording import sentence
 from core.engine.trace.attempts import Result
 from core.engine.trace.places import Place
 from core.engine.trace.records import Attempt, Transition
 from core.engine.trace.vocabulary import Vocabulary
+from core.engine.wording import sentence
 
 _PLAIN_OPENINGS = ("The ", "No ", "None ")
 

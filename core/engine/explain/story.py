@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from core.engine.clock import format_duration
-from core.engine.explain.wording import listed, sentence
 from core.engine.scheduler.events import FLUSH, FORCE_ACTIVATE
 from core.engine.trace.attempts import Result
 from core.engine.trace.places import Place
 from core.engine.trace.records import Attempt, Backoff, Configured, Transition
 from core.engine.trace.vocabulary import Vocabulary
+from core.engine.wording import listed, sentence
 
 PARKED = frozenset({Place.UNSCHEDULABLE, Place.GATED})
 FAILURE = "ScheduleAttemptFailure"

@@ -8,10 +8,10 @@ import numpy as np
 
 from core.engine.explain.attempt import describe_attempt
 from core.engine.explain.story import describe_move
-from core.engine.explain.wording import sentence
 from core.engine.trace.blocks import CODES, NONE
 from core.engine.trace.places import PENDING, Place
 from core.engine.trace.records import Attempt, PodSeen, Transition
+from core.engine.wording import sentence
 from core.views.cursor import Cursor
 from core.views.overview.families import families_of
 from core.views.overview.reading import latest_moves, read_attempts
