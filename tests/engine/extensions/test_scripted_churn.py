@@ -86,7 +86,7 @@ def random_run(seed):
     )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(20), 279])
 def test_a_pod_holds_a_node_only_while_it_is_on_its_way_there_or_bound(seed):
     records = random_run(seed)
     places = {r.pod: r.target for r in records if isinstance(r, Transition)}

@@ -176,6 +176,19 @@ def test_timers_end_a_wait_and_open_a_gate():
     assert timeline(play(node("a"), pod("web"), python=[Night])) == [(20, "Scheduled")]
 
 
+def test_a_plugin_can_activate_pods_while_the_queue_is_asking_it():
+    def once_both_exist(self, pod):
+        pods = self.cluster.pods()
+        if len(pods) < 2:
+            return Status.unresolvable("alone")
+        self.cluster.activate(each for each in pods if each != pod)
+        return None
+
+    steps = [create("3s", pod("late"))]
+    run = play(node("a"), pod("web"), steps=steps, python=[plugin(pre_enqueue=once_both_exist)])
+    assert timeline(run) == timeline(run, "late") == [(3, "Scheduled")]
+
+
 def test_a_plugin_cannot_change_the_cluster_through_its_views():
     def meddle(self, pod, nodes, state):
         pod.manifest["metadata"]["name"] = "changed"

@@ -76,7 +76,7 @@ class Queues:
             if profile is None:
                 self.drop(entry, "NoProfile")
                 continue
-            entry.profile = profile
+            entry.profile, entry.quick_failures = profile, 0
             if entry.place is Place.ACTIVE:
                 self._active.push(entry)
             else:

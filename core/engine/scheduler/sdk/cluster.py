@@ -1,6 +1,7 @@
 """What a user's plugin can see of the cluster, and do in it."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -57,8 +58,11 @@ class Cluster:
             waiting.reject(self._plugin, str(reason))
 
     def activate(self, pods: Iterable[Pod]) -> None:
-        """Move pending pods to the active queue, past hints and backoff."""
-        self._handle.activate([each._object for each in pods])
+        """Move pending pods to the active queue, past hints and backoff, before the next pop."""
+        # Not at once: the queue may be in the middle of a move, asking this very plugin.
+        activation = partial(self._handle.activate, [each._object for each in pods])
+        clock = self._handle.clock
+        clock.call_at(clock.now_ms, activation, Phase.SCHEDULER, background=True)
 
     def after(self, seconds: float, action: Callable[[], object]) -> None:
         """Call `action` later in virtual time, as a plugin's own goroutine would."""
