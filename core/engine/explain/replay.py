@@ -13,7 +13,7 @@ from core.engine.trace.vocabulary import Ints, Vocabulary
 
 class Replay:
     def __init__(self, first: Configured, vocabulary: Vocabulary) -> None:
-        self._mirror = Mirror(_filters_of(first), vocabulary.nodes.values)
+        self._mirror = Mirror(_config_of(first), first, vocabulary.nodes.values)
         self._first = first
         self.pods = self._mirror.pods
         self.probes = 0
@@ -24,7 +24,7 @@ class Replay:
             self._mirror.apply(record)
             return True
         if isinstance(record, Configured) and record.seq != self._first.seq:
-            self._mirror.configure(_filters_of(record))
+            self._mirror.configure(_config_of(record), record)
         return False
 
     def fitting_nodes(self, pod: int) -> Ints:
@@ -39,7 +39,7 @@ class Replay:
         return id(pod.spec), pod.namespace, labels, number if has_own else None
 
 
-def _filters_of(configured: Configured) -> SchedulerConfig:
+def _config_of(configured: Configured) -> SchedulerConfig:
     """Only the trace is needed, so that an imported run can be examined too."""
     return read_config(
         {
@@ -51,13 +51,5 @@ def _filters_of(configured: Configured) -> SchedulerConfig:
 
 
 def _profile(profile: ProfileInfo) -> Json:
-    def only(point: str) -> Json:
-        names = [name for name in profile.plugins.get(point, ()) if name in BUILT_IN]
-        return {"disabled": [{"name": "*"}], "enabled": [{"name": name} for name in names]}
-
     args = [{"name": name, "args": args} for name, args in profile.args.items() if name in BUILT_IN]
-    return {
-        "schedulerName": profile.name,
-        "plugins": {"preFilter": only("PreFilter"), "filter": only("Filter")},
-        "pluginConfig": args,
-    }
+    return {"schedulerName": profile.name, "pluginConfig": args}

@@ -10,7 +10,6 @@ from core.engine.explain.standing import describe_standing
 from core.engine.explain.timeline import Lane
 from core.engine.kube.kinds import parse
 from core.engine.kube.pod import Pod
-from core.engine.kube.quantity import Amounts
 from core.engine.kube.requests import pod_requests
 from core.engine.scenario.agreement import Agreement, cluster_message, compare_messages
 from core.engine.trace.places import PENDING
@@ -71,8 +70,8 @@ class PodStory:
         return describe_standing(self.move, attempt, self._trace.vocabulary)
 
     @property
-    def requests(self) -> Amounts:
-        return pod_requests(_typed(self.version)).accounted
+    def requests(self) -> list[tuple[str, int]]:
+        return list(pod_requests(_typed(self.version)).accounted.items())
 
     @cached_property
     def wait(self) -> WaitChapter | None:
@@ -87,7 +86,7 @@ class PodStory:
     @cached_property
     def second_opinion(self) -> SecondOpinion | None:
         theirs = cluster_message(_typed(self._first_version))
-        if not theirs:
+        if not theirs or self._first_version.actor != "input":
             return None
         ours = self._ends[0] if self._ends else None
         message = ours.message if ours else ""
