@@ -8,6 +8,14 @@ from msgspec import Meta, field
 from core.engine.kube.meta import Condition, Json, Labels, Model, Resource
 from core.engine.kube.selectors import LabelSelector
 
+WORKLOAD_KINDS = (
+    "Deployment",
+    "ReplicaSet",
+    "ReplicationController",
+    "StatefulSet",
+    "DaemonSet",
+    "Job",
+)
 # On a pod, or in a template: how long the pod runs before it succeeds.
 RUN_TIME_ANNOTATION = "schedviz/run-time"
 # On a pod template: a digest of what scrubbing dropped from it, so that changing that still counts.
@@ -78,7 +86,6 @@ class WorkloadStatus(Model, kw_only=True):
     current_revision: str = ""
     update_revision: str = ""
     current_number_scheduled: int = 0
-    updated_number_scheduled: int = 0
     active: int = 0
     succeeded: int = 0
     failed: int = 0
@@ -115,6 +122,7 @@ class ReplicationController(Workload, kw_only=True):
 class DeploymentSpec(ReplicaSetSpec, kw_only=True):
     strategy: DeploymentStrategy = field(default_factory=DeploymentStrategy)
     paused: bool = False
+    revision_history_limit: Count = 10
 
 
 class Deployment(Workload, kw_only=True):
@@ -151,6 +159,15 @@ class DaemonSet(Workload, kw_only=True):
     spec: DaemonSetSpec
 
 
+class FailureRule(Model, kw_only=True):
+    action: str
+    on_pod_conditions: tuple[Condition, ...] = ()
+
+
+class FailurePolicy(Model, kw_only=True):
+    rules: tuple[FailureRule, ...] = ()
+
+
 class JobSpec(WorkloadSpec, kw_only=True):
     parallelism: Count | None = None
     completions: Count | None = None
@@ -160,6 +177,7 @@ class JobSpec(WorkloadSpec, kw_only=True):
     active_deadline_seconds: Count | None = None
     ttl_seconds_after_finished: Count | None = None
     pod_replacement_policy: Literal["", "TerminatingOrFailed", "Failed"] = ""
+    pod_failure_policy: FailurePolicy | None = None
     managed_by: str = ""
 
     def __post_init__(self) -> None:

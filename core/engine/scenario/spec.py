@@ -33,6 +33,7 @@ class ScenarioSpec(Strict, kw_only=True):
     extenders: tuple[ScriptedExtenderSpec, ...] = ()
     provisioners: tuple[str, ...] = ()
     latency: Latency = field(default_factory=Latency)
+    job_run_time: Duration | None = None  # None: Jobs' pods never end
     features: Features = field(default_factory=Features)
     # Pods that name a scheduler with no profile: leave them, or give them the first profile.
     other_schedulers: Literal["ignore", "schedule"] = "ignore"

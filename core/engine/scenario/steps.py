@@ -8,6 +8,7 @@ from core.engine.kube.meta import Json
 from core.engine.kube.selectors import LabelSelector
 from core.engine.kube.workloads import Count
 from core.engine.scenario.duration import NO_TIME, Duration
+from core.engine.scenario.node_groups import NodeGroup
 from core.engine.scenario.strict import Strict
 
 
@@ -40,7 +41,7 @@ class Scale(Target, kw_only=True):
 
 
 class Rollout(Target, kw_only=True):
-    """New images by container name, a merge patch of the pod template, or with neither a restart."""
+    """New images by container name, or a merge patch of the template. With neither, a restart."""
 
     kind: Literal["Deployment", "StatefulSet", "DaemonSet"]
     images: dict[str, str] = {}
@@ -94,7 +95,7 @@ class Step(Strict, kw_only=True):
     drain: Drain | None = None
     fail: Nodes | None = None
     recover: Nodes | None = None
-    add_nodes: Json | None = None
+    add_nodes: NodeGroup | None = None
     configure: Json | None = None
 
     def __post_init__(self) -> None:

@@ -31,6 +31,7 @@ _PASSING_FINALIZERS = frozenset(
 class ObjectStore:
     def __init__(self, clock: Clock) -> None:
         self.changes: deque[Change] = deque()  # not yet delivered
+        self.lost_nodes: set[str] = set()  # No kubelet there confirms that a pod has ended.
         self._clock = clock
         self._objects: dict[str, dict[str, Resource]] = {kind: {} for kind in KINDS}
         self._uids: set[str] = set()
@@ -122,7 +123,7 @@ class ObjectStore:
         due_ms = self._clock.now_ms + grace_s * SECOND_MS
         running = self._grace_timers.get(latest.metadata.uid)
         if running:
-            if running.at_ms <= due_ms:
+            if running.pending and running.at_ms <= due_ms:
                 return
             self._clock.cancel(self._grace_timers.pop(latest.metadata.uid))
         if grace_s > 0:
@@ -148,8 +149,10 @@ class ObjectStore:
         )
 
     def _end_grace(self, key: str, uid: str) -> None:
-        del self._grace_timers[uid]
-        self._remove_if_free(self._objects["Pod"][key], KUBELET)
+        pod = cast(Pod, self._objects["Pod"][key])
+        if pod.node_name not in self.lost_nodes:
+            del self._grace_timers[uid]
+            self._remove_if_free(pod, KUBELET)
 
     def _remove_if_free(self, obj: Resource, actor: str, last_seen: Resource | None = None) -> None:
         if obj.metadata.uid not in self._grace_timers and not _holding_finalizers(obj):

@@ -5,7 +5,9 @@ from importlib import import_module
 from typing import NamedTuple
 
 from core.engine.kube.kinds import KINDS
+from core.engine.kube.node import Node
 from core.engine.kube.pod import Pod
+from core.engine.kube.workloads import RUN_TIME_ANNOTATION, WORKLOAD_KINDS
 from core.engine.scheduler.host import Change
 from core.engine.simulation.controllers.base import Controller
 from core.engine.simulation.world import World
@@ -24,8 +26,32 @@ def _has_ephemeral_volume(world: World, change: Change) -> bool:
     return bool(volumes) and any(volume.ephemeral is not None for volume in volumes)
 
 
+def _needs_kubelet(world: World, change: Change) -> object:
+    if change.kind == "Pod":
+        return RUN_TIME_ANNOTATION in change.latest.metadata.annotations
+    spec = world.scenario.spec
+    return spec.latency.start_up or spec.job_run_time is not None or world.store.lost_nodes
+
+
+def _may_lose_pods(world: World, change: Change) -> bool:
+    node = change.new
+    if not isinstance(node, Node):
+        return True
+    return node.spec.unschedulable or any(t.effect == "NoExecute" for t in node.spec.taints)
+
+
+def _owns_or_is_owned(world: World, change: Change) -> object:
+    return change.kind != "Pod" or change.latest.metadata.owner_references
+
+
 # In the order of their turns.
 TRIGGERS: list[Trigger] = [
+    Trigger("kubelet:Kubelet", ("Namespace", "Node", "Pod"), _needs_kubelet),
+    Trigger("ownership:GarbageCollector", (*WORKLOAD_KINDS, "Pod"), _owns_or_is_owned),
+    Trigger("workloads.adoption:Adoption", WORKLOAD_KINDS),
+    Trigger("workloads.controller:WorkloadController", WORKLOAD_KINDS),
+    Trigger("budgets:DisruptionController", ("PodDisruptionBudget",)),
+    Trigger("nodes:NodeController", ("Node",), _may_lose_pods),
     Trigger("claims.ephemeral:EphemeralVolumes", ("Pod",), _has_ephemeral_volume),
     Trigger("claims.binder:VolumeBinder", ("PersistentVolume", "PersistentVolumeClaim")),
     Trigger("claims.device_claims:DeviceClaims", ("ResourceClaim", "ResourceClaimTemplate")),

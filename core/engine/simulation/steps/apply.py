@@ -1,40 +1,44 @@
 """Applying a scenario's steps."""
 
-from core.engine.errors import InputError
-from core.engine.kube.kinds import KINDS
-from core.engine.kube.meta import Resource, object_key
-from core.engine.scenario.config import read_config
-from core.engine.scenario.steps import Step, Target
-from core.engine.simulation.world import World
-from core.engine.trace.records import StepApplied
+from collections.abc import Callable
+from typing import Any
 
-STEP = "step"
+from core.engine.kube.meta import Json
+from core.engine.scenario.config import read_config
+from core.engine.scenario.steps import Step
+from core.engine.simulation.steps import drain, nodes, objects, workloads
+from core.engine.simulation.steps.arrivals import start_arrivals
+from core.engine.simulation.steps.targets import announce
+from core.engine.simulation.world import World
 
 
 def apply_step(world: World, step: Step) -> None:
     """May raise InputError; the caller adds which step it was."""
-    store = world.store
-    if step.create:
-        obj = store.admitted(step.create)
-        world.recorder.add(StepApplied(0, 0, f"Create {obj.title}"))
-        for name in [""] if step.count is None else [f"{obj.name}-{i}" for i in range(step.count)]:
-            store.add(obj, STEP, name)
-    elif step.patch and (target := _find(world, step.patch)):
-        world.recorder.add(StepApplied(0, 0, f"Patch {target.title}"))
-        store.patch(target, step.patch.merge, STEP)
-    elif step.delete and (target := _find(world, step.delete)):
-        world.recorder.add(StepApplied(0, 0, f"Delete {target.title}"))
-        store.delete(target, STEP, step.delete.grace_period_seconds)
-    elif step.configure is not None:
-        world.recorder.add(StepApplied(0, 0, "Swap the scheduler's configuration"))
-        world.reconfigure(read_config(step.configure))
+    if step.create is None:
+        action = step.action
+        _ACTIONS[action](world, getattr(step, action))
+    elif step.arrivals:
+        start_arrivals(world, step.create, step.count or 0, step.arrivals)
+    else:
+        objects.create(world, step.create, step.count)
 
 
-def _find(world: World, target: Target) -> Resource | None:
-    key = object_key(target.namespace if KINDS[target.kind].namespaced else "", target.name)
-    found = world.store.find(target.kind, key)
-    if found is None:
-        if not world.store.once_held(target.kind, key):
-            raise InputError(f"no {target.kind} of this name exists", field="name", value=key)
-        world.recorder.notice("A step names it, but it is gone by then.", f"{target.kind} {key}")
-    return found
+def _configure(world: World, document: Json) -> None:
+    announce(world, "Swap the scheduler's configuration")
+    world.reconfigure(read_config(document))
+
+
+_ACTIONS: dict[str, Callable[[World, Any], None]] = {
+    "apply": objects.apply,
+    "patch": objects.patch,
+    "delete": objects.delete,
+    "scale": workloads.scale,
+    "rollout": workloads.roll_out,
+    "cordon": nodes.cordon,
+    "uncordon": nodes.uncordon,
+    "drain": drain.drain,
+    "fail": nodes.fail,
+    "recover": nodes.recover,
+    "add_nodes": nodes.add,
+    "configure": _configure,
+}

@@ -1,0 +1,195 @@
+"""PodDisruptionBudgets: their status, and the Eviction API's use of it.
+
+Follows the disruption controller and the eviction subresource of Kubernetes 1.34.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from core.engine.kube.pod import Pod
+from core.engine.kube.policy import BudgetStatus, PodDisruptionBudget
+from core.engine.kube.selectors import compile_selector
+from core.engine.kube.workloads import ReplicaSet, ReplicationController, StatefulSet, share_of
+from core.engine.scheduler.host import Change
+from core.engine.simulation.controllers.base import Controller
+from core.engine.simulation.controllers.matching import Matcher
+from core.engine.simulation.controllers.ownership import Key, owner_of
+from core.engine.simulation.controllers.readiness import is_active, is_ready, stands_as_before
+from core.engine.simulation.controllers.workloads.roster import Roster
+from core.engine.simulation.world import World
+
+_ACTOR = "disruption-controller"
+_WITHOUT_SCALE = ("DaemonSet", "Job", "Node")
+
+
+class Refusal(NamedTuple):
+    budget: str  # the key of one whose change may lift it
+    reason: str
+
+
+@dataclass
+class _Tally:
+    pods: int = 0
+    healthy: int = 0
+    owners: Counter[Key] = field(default_factory=Counter)
+    # The most pods that each owner had: stands in for the scale of one that the input lacks.
+    peaks: Counter[Key] = field(default_factory=Counter)
+
+    def count(self, pod: Pod, sign: int) -> None:
+        self.pods += sign
+        self.healthy += sign * is_ready(pod)
+        if owner := owner_of(pod):
+            self.owners[owner] += sign
+            self.peaks[owner] = max(self.peaks[owner], self.owners[owner])
+            if not self.owners[owner]:
+                del self.owners[owner]
+
+
+class DisruptionController(Controller):
+    """A status that is given holds until the budget's spec or one of its pods changes."""
+
+    watches = ("PodDisruptionBudget", "Pod")
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._matcher: Matcher[str] = Matcher()
+        self._pods: dict[str, Pod] = {}
+        self._tallies: dict[str, _Tally] = {}
+        self._stale: dict[str, None] = {}
+        self._on_change: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
+
+    def when_changed(self, budget: str, action: Callable[[], None]) -> None:
+        """Call `action` once, at the next change of the budget or its pods. It must not write."""
+        self._on_change[budget].append(action)
+
+    def request_eviction(self, pod: Pod) -> Refusal | None:
+        """None lets the pod go, and uses up a disruption if it takes one."""
+        healthy = is_ready(pod)
+        if not is_active(pod) or (not healthy and pod.status.phase == "Pending"):
+            return None
+        keys = sorted(self._matcher.selectors_of(pod))
+        if len(keys) > 1:
+            return Refusal(
+                keys[0], f"the budgets {' and '.join(keys)} overlap, which forbids eviction"
+            )
+        budget = self.world.store.get(PodDisruptionBudget, keys[0]) if keys else None
+        if budget is None:
+            return None
+        status = budget.status
+        always = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+        if not healthy and (always or status.current_healthy >= status.desired_healthy > 0):
+            return None
+        if status.disruptions_allowed <= 0:
+            counts = f"{status.current_healthy} healthy, {status.desired_healthy} required"
+            return Refusal(budget.key, f"{budget.title} allows no disruption ({counts})")
+        self._write(budget, replace(status, disruptions_allowed=status.disruptions_allowed - 1))
+        return None
+
+    def observe(self, change: Change) -> None:
+        old, new = change.old, change.new
+        if change.kind == "Pod":
+            assert isinstance(old, Pod | None) and isinstance(new, Pod | None)
+            self._pod_changed(old, new, is_news=change.actor != "input")
+        elif change.actor != _ACTOR:
+            assert isinstance(old, PodDisruptionBudget | None)
+            assert isinstance(new, PodDisruptionBudget | None)
+            self._budget_changed(change.latest.key, old, new)
+
+    def sync(self) -> None:
+        stale, self._stale = self._stale, {}
+        for key in stale:
+            if budget := self.world.store.get(PodDisruptionBudget, key):
+                self._write(budget, self._status(budget, self._tallies[key]))
+
+    def _pod_changed(self, old: Pod | None, new: Pod | None, is_news: bool) -> None:
+        if old and new and stands_as_before(old, new):
+            return
+        relabelled = not (old and new and old.metadata.labels == new.metadata.labels)
+        for pod, sign in ((old, -1), (new, 1)):
+            if pod is None:
+                continue
+            if sign > 0:
+                self._pods[pod.key] = pod
+            else:
+                del self._pods[pod.key]
+            if relabelled:
+                (self._matcher.add_pod if sign > 0 else self._matcher.remove_pod)(pod)
+            for key in self._matcher.selectors_of(pod):
+                self._tallies[key].count(pod, sign)
+                if is_news:
+                    self._stale[key] = None
+                    self._announce(key)
+
+    def _budget_changed(
+        self, key: str, old: PodDisruptionBudget | None, new: PodDisruptionBudget | None
+    ) -> None:
+        if new is None:
+            self._matcher.remove_selector(key)
+            del self._tallies[key]
+            # It may have been one of two that overlapped.
+            for waited_for in list(self._on_change):
+                self._announce(waited_for)
+            return
+        self._announce(key)
+        if old is None or old.spec.selector != new.spec.selector:
+            tally = self._tallies[key] = _Tally()
+            selector = compile_selector(new.spec.selector)
+            for pod in self._matcher.add_selector(key, new.namespace, selector):
+                tally.count(self._pods[pod], 1)
+        if not new.raw.get("status") or (old and old.spec != new.spec and old.status == new.status):
+            self._stale[key] = None
+
+    def _announce(self, key: str) -> None:
+        for action in self._on_change.pop(key, ()):
+            action()
+
+    def _status(self, budget: PodDisruptionBudget, tally: _Tally) -> BudgetStatus:
+        least, most = budget.spec.min_available, budget.spec.max_unavailable
+        roster = self.world.shared(Roster)
+        unseen = sum(roster.unseen(owner) for owner in tally.owners)
+        healthy = tally.healthy + unseen
+        if most is None and not isinstance(least, str):
+            expected, desired = (0, 0) if least is None else (tally.pods + unseen, least)
+        elif any(kind in _WITHOUT_SCALE for kind, _ in tally.owners):
+            message = "It allows nothing, as it needs a replica count that its pods' owner lacks."
+            self.world.recorder.notice(message, budget.title)
+            return replace(budget.status, disruptions_allowed=0)
+        else:
+            expected = sum(dict(self._scale(owner, tally) for owner in tally.owners).values())
+            share = share_of((least or 0) if most is None else most, expected, round_up=True)
+            desired = share if most is None else max(0, expected - share)
+        return BudgetStatus(
+            disruptions_allowed=max(0, healthy - desired) if expected else 0,
+            current_healthy=healthy,
+            desired_healthy=desired,
+            expected_pods=expected,
+        )
+
+    def _scale(self, key: Key, tally: _Tally) -> tuple[Key, int]:
+        store = self.world.store
+        if key[0] not in ("ReplicaSet", "ReplicationController", "StatefulSet"):
+            return key, tally.peaks[key]
+        owner = store.find(*key)
+        if not isinstance(owner, ReplicaSet | ReplicationController | StatefulSet):
+            return key, tally.peaks[key]
+        parent = owner_of(owner)
+        if parent and parent[0] == "Deployment" and (deployment := store.find(*parent)):
+            return parent, deployment.raw["spec"].get("replicas", 1)
+        return key, owner.spec.replicas
+
+    def _write(self, budget: PodDisruptionBudget, status: BudgetStatus) -> None:
+        if status == budget.status and budget.raw.get("status"):
+            return
+        written = {
+            "disruptionsAllowed": status.disruptions_allowed,
+            "currentHealthy": status.current_healthy,
+            "desiredHealthy": status.desired_healthy,
+            "expectedPods": status.expected_pods,
+        }
+        raw = {**budget.raw, "status": written}
+        typed = replace(status, disrupted_pods={})
+        self.world.store.update(replace(budget, status=typed, raw=raw), _ACTOR)

@@ -1,0 +1,101 @@
+"""The kubelets: pods take time to start, and some run to completion."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from core.engine.clock import Phase, Timer
+from core.engine.errors import InputError
+from core.engine.kube.meta import Condition
+from core.engine.kube.pod import Pod, with_condition
+from core.engine.kube.workloads import RUN_TIME_ANNOTATION, WORKLOAD_KINDS
+from core.engine.scenario.duration import Duration
+from core.engine.scheduler.host import Change
+from core.engine.simulation.controllers.base import Controller
+from core.engine.simulation.controllers.readiness import NOT_READY, READY, is_active
+from core.engine.simulation.store import KUBELET
+from core.engine.simulation.world import World
+
+
+class Kubelet(Controller):
+    watches = ("Pod",)
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._arrived: list[tuple[str, bool]] = []  # the key, and whether it is running already
+        self._timers: dict[str, Timer] = {}  # by key
+
+    def observe(self, change: Change) -> None:
+        old, new = change.old, change.new
+        if not (isinstance(new, Pod) and is_active(new)):
+            if timer := self._timers.pop(change.latest.key, None):
+                self.world.clock.cancel(timer)
+        elif new.node_name and not (isinstance(old, Pod) and old.node_name):
+            self._arrived.append((new.key, change.actor == "input"))
+
+    def sync(self) -> None:
+        arrived, self._arrived = self._arrived, []
+        for key, is_running in arrived:
+            pod = self.world.store.get(Pod, key)
+            if pod and is_active(pod):
+                self._admit(pod, is_running)
+
+    def resume(self, pod: Pod) -> None:
+        """Start a pod whose node is back."""
+        if timer := self._timers.pop(pod.key, None):
+            self.world.clock.cancel(timer)
+        self._start(pod.key)
+
+    def _admit(self, pod: Pod, is_running: bool) -> None:
+        start_up_ms = self.world.scenario.spec.latency.start_up
+        if pod.node_name in self.world.store.lost_nodes:
+            self._report(pod, "Pending", NOT_READY)
+        elif start_up_ms and not is_running:
+            self._report(pod, "Pending", NOT_READY)
+            self._after(start_up_ms, pod, partial(self._start, pod.key), Phase.CONTROLLER)
+        else:
+            self._run(pod)
+
+    def _start(self, key: str) -> None:
+        if pod := self._within_reach(key):
+            self._report(pod, "Running", READY)
+            self._run(pod)
+
+    def _run(self, pod: Pod) -> None:
+        run_ms = self._run_time_ms(pod)
+        if run_ms is not None:
+            self._after(run_ms, pod, partial(self._finish, pod.key), Phase.TERMINATION)
+
+    def _finish(self, key: str) -> None:
+        if pod := self._within_reach(key):
+            self._report(pod, "Succeeded", NOT_READY)
+
+    def _run_time_ms(self, pod: Pod) -> int | None:
+        owner = pod.metadata.controller
+        kind = owner.kind if owner else ""
+        given = pod.metadata.annotations.get(RUN_TIME_ANNOTATION)
+        if given is None:
+            return self.world.scenario.spec.job_run_time if kind == "Job" else None
+        if owner and kind != "Job" and kind in WORKLOAD_KINDS:
+            message = f"Its pods are restarted when they end, so {RUN_TIME_ANNOTATION} is ignored."
+            self.world.recorder.notice(message, f"{kind} {pod.namespace}/{owner.name}")
+            return None
+        try:
+            return Duration.parse(given)
+        except ValueError as error:
+            field = f"metadata.annotations.{RUN_TIME_ANNOTATION}"
+            raise InputError(str(error), subject=pod.title, field=field, value=given) from None
+
+    def _within_reach(self, key: str) -> Pod | None:
+        pod = self.world.store.get(Pod, key)
+        return pod if pod and pod.node_name not in self.world.store.lost_nodes else None
+
+    def _after(self, delay_ms: int, pod: Pod, action: "partial[None]", phase: Phase) -> None:
+        clock = self.world.clock
+        self._timers[pod.key] = clock.call_at(clock.now_ms + delay_ms, action, phase)
+
+    def _report(self, pod: Pod, phase: str, ready: Condition) -> None:
+        reported = with_condition(pod, ready)
+        reported.status = replace(reported.status, phase=phase)
+        reported.raw["status"]["phase"] = phase
+        self.world.store.update(reported, KUBELET)

@@ -1,0 +1,85 @@
+"""Owner references, and the garbage collector that follows them."""
+
+from collections import defaultdict
+
+from core.engine.kube.kinds import KINDS
+from core.engine.kube.meta import Json, OwnerReference, Resource, object_key
+from core.engine.kube.pod import Pod
+from core.engine.kube.workloads import WORKLOAD_KINDS
+from core.engine.scheduler.host import Change
+from core.engine.simulation.controllers.base import Controller
+from core.engine.simulation.controllers.readiness import is_active
+from core.engine.simulation.world import World
+
+Key = tuple[str, str]  # kind, `namespace/name`
+_ACTOR = "garbage-collector"
+
+
+def key_of(obj: Resource) -> Key:
+    return obj.kind, obj.key
+
+
+def owner_of(obj: Resource) -> Key | None:
+    """Owners are known by name, since a manifest's objects have no UIDs to refer to."""
+    owner = obj.metadata.controller
+    return _key(obj, owner) if owner else None
+
+
+def reference_to(owner: Resource) -> Json:
+    return {
+        "apiVersion": KINDS[owner.kind].api_version,
+        "kind": owner.kind,
+        "name": owner.name,
+        "uid": owner.metadata.uid,
+        "controller": True,
+    }
+
+
+def _key(dependent: Resource, owner: OwnerReference) -> Key:
+    return owner.kind, object_key(dependent.namespace, owner.name)
+
+
+class GarbageCollector(Controller):
+    """Deletes what a deleted workload owned. An owner that the input lacks is not a deleted one."""
+
+    watches = (*WORKLOAD_KINDS, "Pod", "PersistentVolumeClaim")
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._dependents: defaultdict[Key, dict[Key, None]] = defaultdict(dict)
+        self._garbage: list[Key] = []
+        self._bereft: list[Key] = []
+
+    def observe(self, change: Change) -> None:
+        old, new = change.old, change.new
+        if old and new and old.metadata is new.metadata:
+            return
+        key = key_of(change.latest)
+        for owner in old.metadata.owner_references if old else ():
+            self._dependents[_key(change.latest, owner)].pop(key, None)
+        for owner in new.metadata.owner_references if new else ():
+            self._dependents[_key(change.latest, owner)][key] = None
+        if new is None and change.kind in WORKLOAD_KINDS:
+            self._garbage += self._dependents.get(key, ())
+        elif isinstance(old, Pod) and is_active(old) and (controller := owner_of(old)):
+            is_lost = new is None or new.metadata.deletion_timestamp
+            if is_lost and not self._was_given(controller):
+                self._bereft.append(controller)
+
+    def sync(self) -> None:
+        store = self.world.store
+        garbage, self._garbage = self._garbage, []
+        for key in garbage:
+            if dependent := store.find(*key):
+                store.delete(dependent, _ACTOR)
+        for kind, name in self._bereft:
+            reason = "It is not in the input" if kind in WORKLOAD_KINDS else "It is not simulated"
+            message = (
+                f"{reason}, so the pods that it loses are not replaced, as in reality they are."
+            )
+            self.world.recorder.notice(message, f"{kind} {name}")
+        self._bereft.clear()
+
+    def _was_given(self, owner: Key) -> bool:
+        store = self.world.store
+        return owner[0] in WORKLOAD_KINDS and bool(store.find(*owner) or store.once_held(*owner))

@@ -1,0 +1,83 @@
+"""Workloads take in the ownerless pods that their selectors match, and let go of the others."""
+
+from core.engine.kube.meta import Resource
+from core.engine.kube.pod import Pod
+from core.engine.kube.selectors import Selector, compile_selector, selector_of_labels
+from core.engine.kube.workloads import (
+    WORKLOAD_KINDS,
+    DaemonSet,
+    ReplicaSet,
+    ReplicationController,
+    StatefulSet,
+)
+from core.engine.scheduler.host import Change
+from core.engine.simulation.controllers.base import Controller
+from core.engine.simulation.controllers.matching import Matcher
+from core.engine.simulation.controllers.ownership import Key, key_of, owner_of, reference_to
+from core.engine.simulation.controllers.readiness import is_active
+from core.engine.simulation.controllers.workloads.factory import actor_of
+from core.engine.simulation.controllers.workloads.stateful_sets import ordinal_of
+from core.engine.simulation.world import World
+
+
+class Adoption(Controller):
+    watches = ("ReplicaSet", "ReplicationController", "StatefulSet", "DaemonSet", "Pod")
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._matcher: Matcher[Key] = Matcher()
+        self._in_question: dict[str, None] = {}  # pod keys
+
+    def observe(self, change: Change) -> None:
+        old, new = change.old, change.new
+        if change.kind != "Pod":
+            if new is None:
+                self._matcher.remove_selector(key_of(change.latest))
+            elif old is None and (selector := _selector_of(new)):
+                matched = self._matcher.add_selector(key_of(new), new.namespace, selector)
+                self._in_question |= dict.fromkeys(matched)
+        elif not (old and new and old.metadata is new.metadata):
+            if isinstance(old, Pod):
+                self._matcher.remove_pod(old)
+            if isinstance(new, Pod) and new.metadata.controller is None:
+                self._matcher.add_pod(new)
+                self._in_question[new.key] = None
+            elif old and new and old.metadata.labels != new.metadata.labels:
+                self._in_question[new.key] = None
+
+    def sync(self) -> None:
+        in_question, self._in_question = self._in_question, {}
+        for key in in_question:
+            pod = self.world.store.get(Pod, key)
+            if pod is None or not is_active(pod):
+                continue
+            if owner := owner_of(pod):
+                self._release(pod, owner)
+            else:
+                self._adopt(pod)
+
+    def _adopt(self, pod: Pod) -> None:
+        for key in self._matcher.selectors_of(pod):
+            owner = self.world.store.find(*key)
+            if owner and (key[0] != "StatefulSet" or ordinal_of(owner.name, pod.name) is not None):
+                owners = [*pod.raw["metadata"].get("ownerReferences", ()), reference_to(owner)]
+                self.world.store.patch(
+                    pod, {"metadata": {"ownerReferences": owners}}, actor_of(owner)
+                )
+                return
+
+    def _release(self, pod: Pod, key: Key) -> None:
+        owner = self.world.store.find(*key) if key[0] in WORKLOAD_KINDS else None
+        selector = _selector_of(owner)
+        if owner and selector and not selector.matches(pod.metadata.labels):
+            others = [o for o in pod.raw["metadata"]["ownerReferences"] if not o.get("controller")]
+            released = {"metadata": {"ownerReferences": others or None}}
+            self.world.store.patch(pod, released, actor_of(owner))
+
+
+def _selector_of(workload: Resource | None) -> Selector | None:
+    if isinstance(workload, ReplicationController):
+        return selector_of_labels(workload.spec.selector)
+    if isinstance(workload, ReplicaSet | StatefulSet | DaemonSet):
+        return compile_selector(workload.spec.selector)
+    return None

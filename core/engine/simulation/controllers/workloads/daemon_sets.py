@@ -1,0 +1,194 @@
+"""DaemonSets. Follows the DaemonSet controller of Kubernetes 1.34."""
+
+from collections import OrderedDict, defaultdict
+
+from msgspec.structs import replace
+
+from core.engine.kube.affinity import REQUIRED
+from core.engine.kube.meta import Json
+from core.engine.kube.node import Node, blocking_taints
+from core.engine.kube.patch import merge_patch
+from core.engine.kube.pod import Pod
+from core.engine.kube.selectors import NodeSelector, NodeSelectorTerm, Requirement
+from core.engine.kube.workloads import DaemonSet, share_of
+from core.engine.simulation.controllers.workloads.factory import with_spec_field
+from core.engine.simulation.controllers.workloads.reconciler import Reconciler
+from core.engine.simulation.controllers.workloads.revisions import Revisions
+from core.engine.simulation.controllers.workloads.templates import REVISION_HASH
+
+_TOLERATED = {
+    "not-ready": "NoExecute",
+    "unreachable": "NoExecute",
+    "disk-pressure": "NoSchedule",
+    "memory-pressure": "NoSchedule",
+    "pid-pressure": "NoSchedule",
+    "unschedulable": "NoSchedule",
+}
+
+
+class DaemonSetReconciler(Reconciler[DaemonSet]):
+    changed_nodes: dict[str, None]
+    _revisions: Revisions
+    _template: Json
+    _pods: defaultdict[str, dict[str, Pod]]  # by node, then UID
+    # Nodes:
+    _wanted: set[str]
+    _unseen: set[str]
+    _busy: set[str]  # they use up the rollout's allowance
+    _outdated: OrderedDict[str, Pod]  # an old pod serves there
+
+    def adopt_input(self) -> None:
+        self.changed_nodes, self._pods, self._unseen = {}, defaultdict(dict), set()
+        pods = self.brood.pods.values()
+        self._revisions = Revisions(self.workload, pods)
+        counted = self.workload.status.current_number_scheduled
+        if self.dumped.unseen(self.workload, counted, len(pods)):
+            self._unseen = {node.name for node in self.world.store.list(Node)}
+            self._unseen -= set(map(_node_of, pods))
+
+    def reconcile(self, touched: list[Pod], is_respecified: bool) -> None:
+        nodes, self.changed_nodes = self.changed_nodes, {}
+        for pod in touched:
+            node = _node_of(pod)
+            nodes[node] = None
+            self._pods[node][pod.metadata.uid] = pod
+            if not self.brood.holds(pod):
+                del self._pods[node][pod.metadata.uid]
+        if is_respecified:
+            if self._revisions.follow(self.workload):
+                self._unseen.clear()
+            self._template = _with_tolerations(self.workload.raw["spec"]["template"])
+            self._wanted, self._busy, self._outdated = set(), set(), OrderedDict()
+            nodes = dict.fromkeys(node.name for node in self.world.store.list(Node)) | nodes
+        labels = {REVISION_HASH: self._revisions.latest}
+        if model := self.factory.model(self.workload, self._template, labels):
+            for node in nodes:
+                self._tend(node, model)
+            self._roll(model)
+
+    def _tend(self, name: str, model: Pod) -> None:
+        self._wanted.discard(name)
+        self._busy.discard(name)
+        self._outdated.pop(name, None)
+        node, pods = self.world.store.get(Node, name), list(self._pods.get(name, {}).values())
+        if node is None:
+            # Bound pods are left to the pod collector, and the input may just lack the node.
+            was_deleted = self.world.store.once_held("Node", name)
+            self._delete_all([pod for pod in pods if was_deleted and not pod.node_name])
+            return
+        taints = blocking_taints(node.spec.taints, model.spec.tolerations)
+        if not _selects(model, node) or any(taint.effect == "NoExecute" for taint in taints):
+            self._delete_all(pods)
+            return
+        if not taints:
+            self._wanted.add(name)
+            if not pods and name not in self._unseen:
+                self._create(name, model)
+        self._delete_all([pod for pod in pods if pod.is_finished])
+        live = [pod for pod in pods if pod.name in self.brood.active]
+        if self._surge():
+            self._tend_with_surge(name, live, model)
+        else:
+            self._tend_in_place(name, live)
+
+    def _tend_in_place(self, node: str, live: list[Pod]) -> None:
+        self._delete_all(live[1:])
+        serves = bool(live) and self.brood.is_available(live[0].name)
+        if not serves and (live or (node in self._wanted and node not in self._unseen)):
+            self._busy.add(node)
+        if live and self._rolls and self._revisions.is_outdated(live[0]):
+            if serves:
+                self._outdated[node] = live[0]
+            else:
+                self.delete(live[0])
+
+    def _tend_with_surge(self, node: str, live: list[Pod], model: Pod) -> None:
+        old = [pod for pod in live if self._revisions.is_outdated(pod)]
+        new = [pod for pod in live if not self._revisions.is_outdated(pod)]
+        self._delete_all(old[1:] + new[1:])
+        if not old:
+            return
+        old_serves = self.brood.is_available(old[0].name)
+        if new and (self.brood.is_available(new[0].name) or not old_serves):
+            self.delete(old[0])
+        elif new:
+            self._busy.add(node)
+        elif node in self._wanted:
+            if old_serves:
+                self._outdated[node] = old[0]
+            else:
+                self._create(node, model)
+
+    def _roll(self, model: Pod) -> None:
+        limit = self.workload.spec.update_strategy.rolling_update.max_unavailable
+        amount = self._surge() or (1 if limit is None else limit)
+        allowance = max(1, share_of(amount, len(self._wanted), round_up=True))
+        while self._outdated and len(self._busy) < allowance:
+            node, pod = self._outdated.popitem(last=False)
+            self._busy.add(node)
+            if self._surge():
+                self._create(node, model)
+            else:
+                self.delete(pod)
+
+    @property
+    def _rolls(self) -> bool:
+        return self.workload.spec.update_strategy.type == "RollingUpdate"
+
+    def _surge(self) -> int | str:
+        surge = self.workload.spec.update_strategy.rolling_update.max_surge or 0
+        return surge if self._rolls and share_of(surge, 100, round_up=True) else 0
+
+    def _create(self, node: str, model: Pod) -> None:
+        self.factory.add(self.workload, _pinned(model, node))
+
+    def _delete_all(self, pods: list[Pod]) -> None:
+        for pod in pods:
+            self.delete(pod)
+
+
+def _with_tolerations(template: Json) -> Json:
+    spec = template["spec"]
+    tolerated = _TOLERATED | (
+        {"network-unavailable": "NoSchedule"} if spec.get("hostNetwork") else {}
+    )
+    added = [
+        {"key": f"node.kubernetes.io/{key}", "operator": "Exists", "effect": effect}
+        for key, effect in tolerated.items()
+    ]
+    # One of the template's own that says the same gives way, with its tolerationSeconds.
+    own = [
+        each
+        for each in spec.get("tolerations", ())
+        if {field: each.get(field) for field in ("key", "operator", "effect")} not in added
+    ]
+    return {**template, "spec": {**spec, "tolerations": own + added}}
+
+
+def _selects(pod: Pod, node: Node) -> bool:
+    labels, required = node.metadata.labels, pod.spec.affinity.node_affinity.required
+    return (
+        pod.node_name in ("", node.name)
+        and pod.spec.node_selector.items() <= labels.items()
+        and (required is None or required.matches(node.name, labels))
+    )
+
+
+def _pinned(pod: Pod, node: str) -> Pod:
+    """The node's name takes the place of any required node affinity."""
+    by_name = Requirement(key="metadata.name", operator="In", values=(node,))
+    required = NodeSelector(node_selector_terms=(NodeSelectorTerm(match_fields=(by_name,)),))
+    affinity = pod.spec.affinity
+    typed = replace(affinity, node_affinity=replace(affinity.node_affinity, required=required))
+    term = {"matchFields": [{"key": by_name.key, "operator": "In", "values": [node]}]}
+    pin = {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": [term]}}}
+    return with_spec_field(
+        pod, "affinity", typed, merge_patch(pod.raw["spec"].get("affinity", {}), pin)
+    )
+
+
+def _node_of(pod: Pod) -> str:
+    required = pod.spec.affinity.node_affinity.required
+    terms = required.node_selector_terms if required else ()
+    names = (name for term in terms for each in term.match_fields for name in each.values)
+    return pod.node_name or next(names, "")

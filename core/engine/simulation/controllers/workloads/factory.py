@@ -1,0 +1,100 @@
+"""Making a workload's pods: each template is admitted once, and its pods are copies."""
+
+from collections import Counter
+from typing import Any
+
+from msgspec.structs import replace
+
+from core.engine.errors import InputError
+from core.engine.kube.meta import Json, Labels, Resource, object_key
+from core.engine.kube.pod import Pod
+from core.engine.kube.workloads import Workload
+from core.engine.scenario.limits import Limits
+from core.engine.simulation.controllers.ownership import Key, key_of, reference_to
+from core.engine.simulation.controllers.workloads.templates import random_letters
+from core.engine.simulation.world import World
+
+_LONGEST_PREFIX = 58
+
+
+def actor_of(owner: Resource) -> str:
+    return f"{owner.kind.lower()}-controller"
+
+
+class PodFactory:
+    def __init__(self, world: World) -> None:
+        self.refused: dict[Key, None] = {}  # owners whose pods admission turned away
+        self._world = world
+        self._limits = Limits.from_environment()
+        self._made = 0
+        self._serials: Counter[str] = Counter()
+        self._models: dict[tuple[str, int], tuple[Json, Pod | None]] = {}
+
+    def forget_admissions(self) -> list[Key]:
+        """For when the rules of admission have changed. Returns the owners to try again."""
+        self._models.clear()
+        refused, self.refused = self.refused, {}
+        return list(refused)
+
+    def check_room(self, owner: Workload, field: str, count: int) -> None:
+        if self._made + count > self._limits.objects:
+            error = self._limits.exceeded("objects")
+            error.value = owner.raw["spec"].get(field, count)
+            raise error.within(subject=owner.title, field=f"spec.{field}")
+
+    def model(self, owner: Workload, template: Json, labels: Labels) -> Pod | None:
+        """None if the API server would refuse it. The labels first given with a template stay."""
+        key = owner.metadata.uid, id(template)
+        if key not in self._models:
+            # Holding the template keeps its id from being used again.
+            self._models[key] = template, self._admit(owner, template, labels)
+        return self._models[key][1]
+
+    def add(self, owner: Workload, pod: Pod, *, name: str = "", infix: str = "") -> Pod:
+        self.check_room(owner, "replicas", 1)
+        self._made += 1
+        return self._world.store.add(pod, actor_of(owner), name or self._name(owner, infix))
+
+    def _name(self, owner: Workload, infix: str) -> str:
+        prefix = f"{owner.name}-{infix}"[:_LONGEST_PREFIX]
+        while True:
+            self._serials[owner.title] += 1
+            name = prefix + random_letters(5, owner.title, self._serials[owner.title])
+            if self._world.store.find("Pod", object_key(owner.namespace, name)) is None:
+                return name
+
+    def _admit(self, owner: Workload, template: Json, labels: Labels) -> Pod | None:
+        given = template.get("metadata", {})
+        metadata = {
+            **{field: given[field] for field in ("annotations", "finalizers") if field in given},
+            "name": owner.name,
+            "namespace": owner.namespace,
+            "labels": given.get("labels", {}) | labels,
+            "ownerReferences": [reference_to(owner)],
+        }
+        document = {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": metadata,
+            "spec": template["spec"],
+        }
+        try:
+            pod = self._world.store.admitted(document)
+        except InputError as error:
+            self.refused[key_of(owner)] = None
+            message = f"It makes no pods, because the API server would refuse them: {error}"
+            self._world.recorder.notice(message, owner.title)
+            return None
+        assert isinstance(pod, Pod)
+        return pod
+
+
+def with_labels(pod: Pod, labels: Labels) -> Pod:
+    labels = pod.metadata.labels | labels
+    raw = {**pod.raw, "metadata": {**pod.raw["metadata"], "labels": labels}}
+    return replace(pod, metadata=replace(pod.metadata, labels=labels), raw=raw)
+
+
+def with_spec_field(pod: Pod, field: str, typed: Any, raw: Any) -> Pod:
+    spec = replace(pod.spec, **{field: typed})
+    return replace(pod, spec=spec, raw={**pod.raw, "spec": {**pod.raw["spec"], field: raw}})

@@ -1,0 +1,182 @@
+"""StatefulSets. Follows the StatefulSet controller of Kubernetes 1.34."""
+
+from bisect import bisect_left
+
+from core.engine.errors import InputError
+from core.engine.kube.meta import Json, object_key
+from core.engine.kube.pod import ClaimSource, Pod, Volume
+from core.engine.kube.workloads import StatefulSet
+from core.engine.simulation.controllers.ownership import reference_to
+from core.engine.simulation.controllers.workloads.factory import with_labels, with_spec_field
+from core.engine.simulation.controllers.workloads.reconciler import Reconciler
+from core.engine.simulation.controllers.workloads.revisions import Revisions
+from core.engine.simulation.controllers.workloads.templates import REVISION_HASH
+
+_CLAIM = "PersistentVolumeClaim"
+_LONGEST_PREFIX = 52  # With a hash, a revision has to fit in a label.
+
+
+def ordinal_of(owner: str, pod: str) -> int | None:
+    parent, _, number = pod.rpartition("-")
+    is_member = parent == owner and number.isdecimal() and len(number) < 11
+    return int(number) if is_member and str(int(number)) == number else None
+
+
+class StatefulSetReconciler(Reconciler[StatefulSet]):
+    _revisions: Revisions
+    _settled: tuple[str, Json]  # the revision and template of the last complete rollout
+    _unseen: set[int]
+    # Ordinals, in ascending order:
+    _unavailable: list[int]  # wanted, and missing or not serving
+    _outdated: list[int]
+    _condemned: list[int]  # present, and no longer wanted
+
+    def adopt_input(self) -> None:
+        workload, pods = self.workload, self.brood.pods
+        self._revisions = Revisions(workload, pods.values(), f"{workload.name[:_LONGEST_PREFIX]}-")
+        revision = workload.status.current_revision or self._revisions.latest
+        self._settled = revision, workload.raw["spec"]["template"]
+        self.factory.check_room(workload, "replicas", workload.spec.replicas - len(pods))
+        count = self.dumped.unseen(workload, workload.status.replicas, len(pods))
+        self._unseen = set([n for n in self._wanted if self._name(n) not in pods][:count])
+
+    def reconcile(self, touched: list[Pod], is_respecified: bool) -> None:
+        workload, pods = self.workload, self.brood.pods
+        changed = {ordinal_of(workload.name, pod.name) for pod in touched}
+        if is_respecified:
+            self.factory.check_room(workload, "replicas", workload.spec.replicas - len(pods))
+            if self._revisions.follow(workload):
+                self._unseen.clear()
+            self._unseen = {ordinal for ordinal in self._unseen if ordinal in self._wanted}
+            self._unavailable, self._outdated, self._condemned = [], [], []
+            changed |= {*self._wanted, *(ordinal_of(workload.name, name) for name in pods)}
+        self.brood.unseen = len(self._unseen)
+        ordinals = sorted(ordinal for ordinal in changed if ordinal is not None)
+        for ordinal in ordinals:
+            self._classify(ordinal)
+        if workload.spec.pod_management_policy == "Parallel":
+            for ordinal in ordinals:
+                self._mend(ordinal)
+        elif self._unavailable or self._condemned:
+            self._mend_in_order()
+            return
+        self._update()
+
+    @property
+    def _wanted(self) -> range:
+        spec = self.workload.spec
+        return range(spec.ordinals.start, spec.ordinals.start + spec.replicas)
+
+    def _name(self, ordinal: int) -> str:
+        return f"{self.workload.name}-{ordinal}"
+
+    def _classify(self, ordinal: int) -> None:
+        name, is_wanted = self._name(ordinal), ordinal in self._wanted
+        pod = self.brood.pods.get(name)
+        serves = self.brood.is_available(name) or (pod is None and ordinal in self._unseen)
+        _keep(self._unavailable, ordinal, is_wanted and not serves)
+        _keep(self._outdated, ordinal, bool(is_wanted and pod and self._revisions.is_outdated(pod)))
+        _keep(self._condemned, ordinal, bool(pod and not is_wanted))
+        retention = self.workload.spec.persistent_volume_claim_retention_policy
+        if pod is None and not is_wanted and retention.when_scaled == "Delete":
+            for template in self.workload.spec.volume_claim_templates:
+                key = object_key(self.workload.namespace, f"{template.metadata.name}-{name}")
+                if claim := self.world.store.find(_CLAIM, key):
+                    self.world.store.delete(claim, self.actor)
+
+    def _mend_in_order(self) -> None:
+        if self._unavailable:
+            self._mend(self._unavailable[0])
+            return
+        last = self._condemned[-1]
+        serves = self.brood.is_available
+        # One that does not serve goes only if it is the first that does not.
+        if serves(self._name(last)) or all(serves(self._name(n)) for n in self._condemned[:-1]):
+            self._mend(last)
+
+    def _mend(self, ordinal: int) -> None:
+        pod = self.brood.pods.get(self._name(ordinal))
+        if pod and (pod.is_finished or ordinal not in self._wanted):
+            self.delete(pod)
+        elif pod is None and ordinal in self._wanted and ordinal not in self._unseen:
+            self._create(ordinal)
+
+    def _update(self) -> None:
+        """Replace the highest outdated pod, once all above it serve."""
+        if not (self._outdated or self._unavailable):
+            self._settled = self._revisions.latest, self.workload.raw["spec"]["template"]
+        if self._outdated and self.workload.spec.update_strategy.type == "RollingUpdate":
+            highest = self._outdated[-1]
+            waits = self._unavailable and self._unavailable[-1] > highest
+            if not (waits or self._is_held_back(highest)):
+                self.delete(self.brood.pods[self._name(highest)])
+
+    def _is_held_back(self, ordinal: int) -> bool:
+        spec = self.workload.spec
+        return ordinal < spec.ordinals.start + spec.update_strategy.rolling_update.partition
+
+    def _create(self, ordinal: int) -> None:
+        workload, name = self.workload, self._name(ordinal)
+        if self.world.store.find("Pod", object_key(workload.namespace, name)):
+            message = f"It cannot make {name}: a pod that it does not own has that name."
+            self.world.recorder.notice(message, workload.title)
+            return
+        latest = self._revisions.latest, workload.raw["spec"]["template"]
+        revision, template = self._settled if self._is_held_back(ordinal) else latest
+        model = self.factory.model(workload, template, {REVISION_HASH: revision})
+        if model is None:
+            return
+        labels = {
+            REVISION_HASH: revision,
+            "statefulset.kubernetes.io/pod-name": name,
+            "apps.kubernetes.io/pod-index": str(ordinal),
+        }
+        pod = with_labels(model, labels)
+        templates = workload.raw["spec"].get("volumeClaimTemplates", ())
+        claims = {each["metadata"]["name"]: self._claim(each, name) for each in templates}
+        self.factory.add(workload, _with_claims(pod, claims) if claims else pod, name=name)
+
+    def _claim(self, template: Json, pod: str) -> str:
+        workload, given = self.workload, template["metadata"]
+        name = f"{given['name']}-{pod}"
+        key = object_key(workload.namespace, name)
+        # A claim that the dump left out exists in the real cluster, and may tie the pod to a zone.
+        if (
+            self.world.store.find(_CLAIM, key)
+            or (_CLAIM, key) in self.world.scenario.unknown_claims
+        ):
+            return name
+        metadata = {
+            "name": name,
+            "namespace": workload.namespace,
+            "labels": given.get("labels", {}) | workload.spec.selector.match_labels,
+            "annotations": given.get("annotations", {}),
+        }
+        if workload.spec.persistent_volume_claim_retention_policy.when_deleted == "Delete":
+            metadata["ownerReferences"] = [reference_to(workload)]
+        claim = {"apiVersion": "v1", "kind": _CLAIM, "metadata": metadata, "spec": template["spec"]}
+        try:
+            self.world.store.create(claim, self.actor)
+        except InputError as error:
+            raise error.within(subject=workload.title, field="spec.volumeClaimTemplates") from None
+        return name
+
+
+def _with_claims(pod: Pod, claims: dict[str, str]) -> Pod:
+    typed = [
+        Volume(name=name, persistent_volume_claim=ClaimSource(claim_name=claim))
+        for name, claim in claims.items()
+    ]
+    raw = [
+        {"name": n, "persistentVolumeClaim": {"claimName": claim}} for n, claim in claims.items()
+    ]
+    typed += [each for each in pod.spec.volumes if each.name not in claims]
+    raw += [each for each in pod.raw["spec"].get("volumes", ()) if each.get("name") not in claims]
+    return with_spec_field(pod, "volumes", tuple(typed), raw)
+
+
+def _keep(ordinals: list[int], ordinal: int, belongs: bool) -> None:
+    index = bisect_left(ordinals, ordinal)
+    is_there = ordinals[index : index + 1] == [ordinal]
+    if belongs != is_there:
+        ordinals[index : index + is_there] = [ordinal] * belongs

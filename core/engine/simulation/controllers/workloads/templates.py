@@ -1,0 +1,56 @@
+"""Telling pod templates apart, and naming what is made from them."""
+
+from typing import Any
+
+import msgspec
+
+from core.engine.hashing import stable_hash
+from core.engine.kube.meta import Json
+from core.engine.kube.patch import merge_patch
+from core.engine.kube.quantity import parse_quantity
+
+TEMPLATE_HASH = "pod-template-hash"
+REVISION_HASH = "controller-revision-hash"
+_NO_VOWELS = "bcdfghjklmnpqrstvwxz2456789"
+# What the API server fills in, so that a manifest and its dump are the same template.
+_DEFAULTS = {
+    "protocol": "TCP",
+    "schedulerName": "default-scheduler",
+    "terminationGracePeriodSeconds": 30,
+    "hostNetwork": False,
+    "readOnly": False,
+}
+_SELECTS_ALL_WHEN_EMPTY = ("labelSelector", "namespaceSelector")
+
+
+def random_letters(length: int, *parts: str | int) -> str:
+    number, base = stable_hash(*parts), len(_NO_VOWELS)
+    return "".join(_NO_VOWELS[number // base**place % base] for place in range(length))
+
+
+def template_hash(template: Json) -> str:
+    """Scrubbing leaves a digest in the template, so a change of environment alone counts too."""
+    policy = template["spec"].get("restartPolicy")
+    bare = merge_patch(
+        template,
+        {
+            "metadata": {"labels": {TEMPLATE_HASH: None}, "creationTimestamp": None},
+            "spec": {"restartPolicy": None if policy == "Always" else policy},
+        },
+    )
+    return random_letters(10, msgspec.json.encode(_plain(bare), order="deterministic").decode())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    plain = {}
+    for key, given in value.items():
+        if key in ("requests", "limits") and isinstance(given, dict):
+            given = {name: str(int(parse_quantity(amount))) for name, amount in given.items()}
+        each = _plain(given)
+        if key in _SELECTS_ALL_WHEN_EMPTY or each not in ({}, [], _DEFAULTS.get(key)):
+            plain[key] = each
+    return plain

@@ -1,0 +1,60 @@
+"""Copies of an object that arrive at a rate, and perhaps leave again."""
+
+import math
+from functools import partial
+
+from msgspec.structs import replace
+
+from core.engine.clock import SECOND_MS, Phase
+from core.engine.errors import InputError
+from core.engine.hashing import stable_hash
+from core.engine.kube.meta import Json, Resource
+from core.engine.kube.patch import merge_patch
+from core.engine.kube.workloads import RUN_TIME_ANNOTATION
+from core.engine.scenario.steps import Arrivals
+from core.engine.simulation.steps.targets import STEP, announce, counted
+from core.engine.simulation.world import World
+
+
+def start_arrivals(world: World, manifest: Json, count: int, arrivals: Arrivals) -> None:
+    model = world.store.admitted(manifest)
+    rate = f"{arrivals.per_second:g} a second"
+    announce(world, f"Create {counted(count, model.kind)} like {model.key}, {rate}")
+    if count:
+        _Stream(world, model, count, arrivals).arrive(0, world.clock.now_ms)
+
+
+class _Stream:
+    def __init__(self, world: World, model: Resource, count: int, arrivals: Arrivals) -> None:
+        self._world, self._model, self._count, self._arrivals = world, model, count, arrivals
+
+    def arrive(self, index: int, exact_ms: float) -> None:
+        """Times are added up unrounded, so that gaps may be shorter than a millisecond."""
+        clock, lifetime = self._world.clock, self._arrivals.lifetime
+        stay_ms = None if lifetime is None else round(lifetime * self._factor("lifetime", index))
+        obj = self._model
+        if stay_ms is not None and obj.kind == "Pod":
+            obj = _with_run_time(obj, stay_ms)
+        try:
+            obj = self._world.store.add(obj, STEP, f"{obj.name}-{index}")
+        except InputError as error:
+            raise error.within(origin=self._world.scenario.origin) from None
+        if stay_ms is not None and obj.kind != "Pod":
+            leave = partial(self._world.store.delete, obj, STEP)
+            clock.call_at(clock.now_ms + stay_ms, leave, Phase.STEP)
+        if index + 1 < self._count:
+            exact_ms += SECOND_MS / self._arrivals.per_second * self._factor("gap", index)
+            clock.call_at(round(exact_ms), partial(self.arrive, index + 1, exact_ms), Phase.STEP)
+
+    def _factor(self, purpose: str, index: int) -> float:
+        """1, or a draw from the exponential distribution with that mean."""
+        if not self._arrivals.random:
+            return 1
+        number = stable_hash(self._world.scenario.spec.seed, purpose, self._model.title, index)
+        return -math.log((number + 1) / 2**64)
+
+
+def _with_run_time(pod: Resource, run_ms: int) -> Resource:
+    annotations = pod.metadata.annotations | {RUN_TIME_ANNOTATION: f"{run_ms / SECOND_MS:.3f}s"}
+    raw = merge_patch(pod.raw, {"metadata": {"annotations": annotations}})
+    return replace(pod, metadata=replace(pod.metadata, annotations=annotations), raw=raw)
