@@ -1,0 +1,25 @@
+"""Run a recorded case in this process, and compare it with its recording."""
+
+from core.engine.errors import InputError
+from core.engine.explain.report import ReportBuilder
+from core.engine.scenario.load import load_blobs
+from core.engine.scheduler.extenders.policy import ExtenderPolicy
+from core.engine.scheduler.options import RunOptions
+from core.engine.simulation.run import Simulation
+from tests.conformance import census, extender, outcomes
+from tests.conformance.corpus import Case
+
+OPTIONS = RunOptions(extender_policy=ExtenderPolicy(allowed=(f"http://127.0.0.1:{extender.PORT}",)))
+
+
+def difference(case: Case) -> str | None:
+    try:
+        simulation = Simulation(load_blobs([(f"{case.name}.yaml", case.scenario)]), OPTIONS)
+        records = [record for batch in simulation.batches() for record in batch]
+    except InputError as error:
+        return f"refused: {error}"
+    if "counts" in case.recording:
+        return census.difference(case.recording, records)
+    builder = ReportBuilder(simulation.recorder.vocabulary, scores=True)
+    builder.add(records)
+    return outcomes.difference(case.recording, builder.report(simulation.outcome()))
