@@ -1,12 +1,15 @@
 """What the commands that run scenarios share."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 if TYPE_CHECKING:
+    from core.engine.explain.why.bench import Bench
     from core.engine.scheduler.options import RunOptions
 
 
@@ -40,6 +43,31 @@ def run_options(seed: int | None, plugins: list[str] | None, cache: bool = True)
     from core.engine.scheduler.sdk.loading import load_plugins
 
     return RunOptions(seed, cache, load_plugins(plugins), ANY_ADDRESS)
+
+
+@contextmanager
+def working() -> Iterator[Callable[[str], None]]:
+    """Gives a way to say what is being done, which shows if someone is watching."""
+    # What a user's plugin prints must not end up in the report.
+    with redirect_stdout(sys.stderr):
+        if sys.stderr.isatty():
+            from schedviz.cli.terminal import progress
+
+            with progress() as update:
+                yield update
+        else:
+            yield lambda doing: None
+
+
+def run_to_end(
+    files: list[str], seed: int | None, plugins: list[str] | None, progress: Callable[[str], None]
+) -> "Bench":
+    from core.engine.explain.why.bench import Bench
+    from core.engine.scenario.load import load_paths
+    from core.engine.simulation.run import Simulation
+
+    scenario, options = load_paths(files), run_options(seed, plugins)
+    return Bench(lambda: Simulation(scenario, options), progress)
 
 
 def print_json(value: object) -> None:

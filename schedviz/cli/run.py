@@ -1,8 +1,7 @@
 """`schedviz run`."""
 
-import sys
-from contextlib import redirect_stdout
-from typing import Annotated
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -14,7 +13,12 @@ from schedviz.cli.common import (
     SeedOption,
     print_json,
     run_options,
+    working,
 )
+
+if TYPE_CHECKING:
+    from core.engine.simulation.run import Simulation
+    from core.engine.trace.records import AnyRecord
 
 
 def command(
@@ -30,14 +34,40 @@ def command(
     ] = False,
 ) -> None:
     """Run a scenario or a dump, and report where each pod ends up."""
-    from core.engine.explain.report import ReportBuilder
     from core.engine.scenario.load import load_paths
     from core.engine.simulation.run import Simulation
 
-    # What a user's plugin prints must not end up in the report.
-    with redirect_stdout(sys.stderr):
+    with working():
         simulation = Simulation(load_paths(files), run_options(seed, plugins, cache=not no_cache))
-        builder = ReportBuilder(simulation.recorder.vocabulary, scores=scores)
-        for records in simulation.batches():
-            builder.add(records)
+    if output is Output.JSON:
+        _print_report(simulation, scores)
+    else:
+        _print_summary(simulation)
+
+
+def _print_report(simulation: "Simulation", scores: bool) -> None:
+    from core.engine.explain.report import ReportBuilder
+
+    builder = ReportBuilder(simulation.recorder.vocabulary, scores=scores)
+    _play(simulation, builder.add)
+    if builder.notices:
+        from schedviz.cli.terminal import warn
+
+        warn(builder.notices)
     print_json(builder.report(simulation.outcome()))
+
+
+def _print_summary(simulation: "Simulation") -> None:
+    from core.engine.explain.standings import Standings
+    from schedviz.cli.run_summary import print_summary
+
+    standings = Standings(simulation.recorder.vocabulary)
+    _play(simulation, standings.add)
+    print_summary(simulation.scenario, standings, simulation.outcome())
+
+
+def _play(simulation: "Simulation", take: "Callable[[list[AnyRecord]], None]") -> None:
+    with working() as progress:
+        for records in simulation.batches():
+            take(records)
+            progress(f"Scheduling: {simulation.scheduler.attempts:,} attempts")

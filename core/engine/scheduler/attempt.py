@@ -153,8 +153,8 @@ class Flight:
         entry.failed_attempt_seq = self.record.start_seq
         if entry.quick_failures == MOST_QUICK_FAILURES:
             message = (
-                "The pod is requeued as soon as it fails, and kube-scheduler would retry it without "
-                "pause. Here it waits out each backoff instead, so that time can pass."
+                "The pod is requeued as soon as it fails, and kube-scheduler would retry it "
+                "without pause. Here it waits out each backoff instead, so that time can pass."
             )
             handle.recorder.notice(message, entry.pod.title)
 

@@ -30,7 +30,8 @@ class Blocker(NamedTuple):
     status: Status
     rows: Ints
     facts: list[Fact]  # their texts are in `handle.texts`
-    detail: str = ""  # when it rejects the pod as a whole, at PreFilter
+    whole_pod: bool = False  # at PreFilter
+    detail: str = ""
 
 
 def fitting_rows(profile: Profile, pod: Pod) -> Ints:
@@ -70,7 +71,7 @@ def every_blocker(profile: Profile, pod: Pod) -> Iterator[Blocker]:
         if status.code is not Code.SUCCESS:
             done.add(plugin.name)
             if status.code is not Code.SKIP:
-                yield Blocker(plugin.name, status, rows, [], detail)
+                yield Blocker(plugin.name, status, rows, [], True, detail)
     for stage in profile.filters:
         if stage.name in done:
             continue

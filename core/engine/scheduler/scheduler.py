@@ -16,6 +16,7 @@ from core.engine.scheduler.queue.queues import Queues
 from core.engine.scheduler.queue.requeue import Requeuer
 from core.engine.scheduler.search import Search
 from core.engine.scheduler.whereabouts import Whereabouts
+from core.engine.trace.places import Place
 from core.engine.trace.records import Configured, Placement
 
 
@@ -51,6 +52,10 @@ class Scheduler:
         features = self.handle.spec.features
         switches = features.queueing_hints, features.pop_from_backoff
         self.handle.recorder.add(Configured(0, 0, profiles, extenders, *policy, *switches))
+
+    @property
+    def has_pods_in_flight(self) -> bool:
+        return any(entry.place is Place.SCHEDULING for entry in self.queues.entries.values())
 
     def profile_for(self, pod: Pod) -> Profile | None:
         profile = self.profiles.get(pod.spec.scheduler_name)

@@ -72,10 +72,9 @@ class DefaultPreemption(Plugin):
         record.candidate_count = len(order)
         record.candidates = tuple(choice.describe(handle, candidates, line) for line in best)
         slots = candidates.slots[best[0]][candidates.evicted[best[0]]].tolist()
-        victims = [pod for slot in slots if not (pod := handle.pods.at(slot).pod).is_terminating]
+        victims = [handle.pods.at(slot).pod for slot in slots]
         row = record.candidates[0].node
-        if victims:
-            cycle.after_failure = partial(self._evict, cycle.pod, row, victims)
+        cycle.after_failure = partial(self._evict, cycle.pod, row, victims)
         return Nomination(SUCCESS, handle.nodes.names[row], tuple(pod.key for pod in victims))
 
     def _ineligibility(self, pod: Pod, diagnosis: Diagnosis) -> Status | Detailed | None:
@@ -147,10 +146,10 @@ class DefaultPreemption(Plugin):
         for victim in present:
             if waiting := handle.waiting.get(victim.metadata.uid):
                 waiting.reject(self.name, "preempted")
-            else:
-                marked = with_condition(victim, mark)
-                api.update(marked, SCHEDULER)
-                api.delete(marked, SCHEDULER)
+                continue
+            if victim.condition(mark.type) != mark:
+                api.update(with_condition(victim, mark), SCHEDULER)
+            api.delete(victim, SCHEDULER)
         if not present:
             handle.activate([preemptor])
 

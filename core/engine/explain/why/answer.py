@@ -1,0 +1,44 @@
+"""The why report. `msgspec.json.encode` gives its JSON."""
+
+from msgspec import Struct
+
+from core.engine.kube.meta import Json
+
+
+class Shape(Struct, rename="camel"):
+    pass
+
+
+class NodeBlocker(Shape):
+    plugin: str
+    reason: str  # upstream's
+    detail: str
+
+
+class Fix(Shape):
+    title: str
+    node: str  # where the pod landed in the trial
+    steps: list[Json]  # scenario steps without `at`
+    commands: list[str]
+    side_effects: list[str]
+    notes: list[str]  # what the commands leave to the reader
+    after_seconds: float  # from the change to the binding
+
+
+class Why(Shape):
+    pod: str
+    state: str  # a Place
+    summary: str
+    message: str | None = None  # of its last failed attempt
+    node: str | None = None
+    blockers: dict[str, list[NodeBlocker]] = {}  # nearest misses first
+    nearest_misses: list[str] = []
+    fixes: list[Fix] = []
+
+
+class Cause(Shape):
+    """Pending pods that wait for the same reasons, and the report of the first."""
+
+    pods: list[str]
+    why: Why
+    fixes_searched: bool

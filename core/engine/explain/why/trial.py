@@ -1,0 +1,100 @@
+"""Trying steps on a copy of a run: does the pod bind, and what else happens?"""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from core.engine.errors import InputError
+from core.engine.explain.standings import Standing
+from core.engine.explain.why.bench import Bench
+from core.engine.kube.meta import Json
+from core.engine.trace.places import Place
+from core.engine.wording import counted, listed
+
+
+class Proof(NamedTuple):
+    node: str
+    after_ms: int
+    victims: list[str]
+    side_effects: list[str]
+    harm: int  # running pods that it leaves without a node
+
+
+def try_steps(
+    bench: Bench, pod: int, steps: Sequence[Json], moves: Sequence[str] = ()
+) -> Proof | None:
+    """None unless the pod, or its replacement, ends up bound and the moved pods run again."""
+    return bench.on_a_copy(partial(_trial, pod=pod, steps=steps, moves=moves))
+
+
+def _trial(bench: Bench, pod: int, steps: Sequence[Json], moves: Sequence[str]) -> Proof | None:
+    pods = bench.standings.pods
+    before = [each.place for each in pods]
+    target = pods[pod]
+    family = [each for each in pods if _family(each) == _family(target)]
+    running = sum(each.place is Place.BOUND for each in family)
+    moved = [bench.standings.by_key[key] for key in moves]
+
+    def landed() -> Standing | None:
+        if target.node:
+            return target
+        newer = [each for each in pods[len(before) :] if _family(each) == _family(target)]
+        bound = [each for each in newer if each.node and each.place is not Place.DELETED]
+        gained = len(bound) + sum(each.place is Place.BOUND for each in family) > running
+        if target.is_pending or not gained or not bound:
+            return None
+        namesake = bench.standings.by_key[target.key]
+        return bound[-1] if namesake is target else namesake if namesake.node else None
+
+    try:
+        bench.play(steps, landed)
+    except InputError:
+        return None  # the API server would refuse it too
+    winner = landed()
+    if winner is None or winner.bound_ms is None:
+        return None
+    effects = _Effects(pods, before, target, winner)
+    if any(effects.lost[_family(each)] > 0 for each in moved):
+        return None
+    after_ms = winner.bound_ms - bench.outcome.end_ms
+    return Proof(winner.node, after_ms, effects.victims, effects.in_words(), effects.harm)
+
+
+def _family(pod: Standing) -> tuple[str, str]:
+    return pod.seen.namespace, pod.seen.workload or pod.seen.name
+
+
+class _Effects:
+    def __init__(
+        self, pods: list[Standing], before: list[Place | None], target: Standing, winner: Standing
+    ) -> None:
+        changed = [
+            (pod, was) for pod, was in zip(pods, before, strict=False) if pod.place is not was
+        ]
+        self._stopped = [p for p, was in changed if was is Place.BOUND and p.place is Place.DELETED]
+        self._freed = [p for p, _ in changed if p.place is Place.BOUND and p is not target]
+        self._new = [pod for pod in pods[len(before) :] if pod is not winner]
+        self.victims = [pod.key for pod in self._stopped if pod.preempted_by]
+        self.lost = Counter(map(_family, self._stopped))
+        self.lost.subtract(_family(pod) for pod in self._new if pod.place is Place.BOUND)
+        self.harm = sum((+self.lost).values())
+
+    def in_words(self) -> list[str]:
+        effects = [f"Preempts {listed(self.victims)}."] if self.victims else []
+        restarted: dict[tuple[str, str], list[Standing]] = {}
+        for pod in self._stopped:
+            restarted.setdefault(_family(pod), []).append(pod)
+        for family, stopped in restarted.items():
+            nodes = [p.node for p in self._new if _family(p) == family and p.place is Place.BOUND]
+            if len(stopped) == 1 and nodes:
+                effects.append(f"{stopped[0].key} restarts on {nodes[0]}.")
+            elif nodes:
+                effects.append(f"Restarts {counted(len(stopped), 'pod')} of {family[1]}.")
+            elif not any(_family(pod) == family for pod in self._new):
+                effects.append(f"Nothing replaces {listed([pod.key for pod in stopped])}.")
+        if waiting := [pod.key for pod in self._new if pod.is_pending]:
+            effects.append(f"Leaves {listed(waiting)} Pending.")
+        if self._freed:
+            effects.append(f"Also gets {listed([pod.key for pod in self._freed])} bound.")
+        return effects

@@ -1,0 +1,80 @@
+"""`schedviz check`."""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from core.engine.errors import InputError, Origin
+from schedviz.cli.common import (
+    Files,
+    Output,
+    OutputOption,
+    PluginOption,
+    SeedOption,
+    print_json,
+    run_to_end,
+    working,
+)
+
+if TYPE_CHECKING:
+    from core.engine.explain.expectations import Checked
+
+_NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def command(
+    files: Files,
+    output: OutputOption = Output.TEXT,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
+    ] = None,
+    seed: SeedOption = None,
+    plugins: PluginOption = None,
+) -> None:
+    """Run a scenario and hold it to its spec.expect. Exits 1 if an expectation fails."""
+    from core.engine.explain.expectations import check_expectations
+    from schedviz.cli.terminal import say, warn
+
+    with working() as progress:
+        bench = run_to_end(files, seed, plugins, progress)
+    scenario = bench.simulation.scenario
+    if not scenario.spec.expect:
+        problem = "there is nothing to check: add a Scenario that lists expectations"
+        origin = scenario.origin if scenario.origin.file else Origin(", ".join(files))
+        raise InputError(problem, origin=origin, field="spec.expect")
+    results = check_expectations(bench.simulation, bench.standings)
+    failed = sum(not each.passed for each in results)
+    warn(bench.standings.notices)
+    if junit:
+        _write_junit(junit, scenario.name, results)
+    if output is Output.JSON:
+        print_json({"passed": not failed, "expectations": results})
+    else:
+        for each in results:
+            mark, style = ("ok  ", "green") if each.passed else ("FAIL", "bold red")
+            say(f"{mark} {each.expectation}", style)
+            for problem in each.problems:
+                say(problem, indent=5)
+        say(f"{len(results) - failed} of {len(results)} expectations hold.", "bold")
+    raise typer.Exit(1 if failed else 0)
+
+
+def _write_junit(path: Path, name: str, results: "list[Checked]") -> None:
+    from xml.etree.ElementTree import Element, SubElement, tostring
+
+    failures = sum(not each.passed for each in results)
+    root = Element("testsuites")
+    suite = SubElement(
+        root, "testsuite", name=name, tests=str(len(results)), failures=str(failures)
+    )
+    for each in results:
+        case = SubElement(suite, "testcase", classname=name, name=each.expectation)
+        if each.problems:
+            SubElement(case, "failure", message=each.problems[0]).text = "\n".join(each.problems)
+    document = _NOT_IN_XML.sub("", tostring(root, encoding="unicode"))
+    try:
+        path.write_text(f'<?xml version="1.0" encoding="UTF-8"?>\n{document}\n', encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", origin=Origin(str(path))) from None

@@ -1,0 +1,76 @@
+"""What `schedviz run` prints for people."""
+
+from collections import Counter
+
+from core.engine.clock import format_duration
+from core.engine.explain.rejections import group_rejections
+from core.engine.explain.standings import Standing, Standings
+from core.engine.kube.pod import Pod
+from core.engine.scenario.agreement import cluster_message, compare_messages
+from core.engine.scenario.model import Scenario
+from core.engine.trace.places import Place
+from core.engine.trace.records import Outcome
+from core.engine.wording import counted, listed
+from schedviz.cli.terminal import say, warn
+
+_MOST_GROUPS = 10
+_MOST_LISTED = 20
+
+
+def print_summary(scenario: Scenario, standings: Standings, outcome: Outcome) -> None:
+    warn(standings.notices)
+    say(
+        f"{counted(outcome.pods, 'pod')} on {counted(outcome.nodes, 'node')}: {outcome.bound:,} "
+        f"bound, {outcome.pending:,} Pending, after {counted(outcome.attempts, 'attempt')} in "
+        f"{format_duration(outcome.end_ms)} of virtual time.",
+        "bold",
+    )
+    if ignored := scenario.report.ignored:
+        kinds = listed([f"{count:,} {kind}" for kind, count in Counter(ignored).most_common()])
+        say(f"Passed over, as they do not bear on scheduling: {kinds}.", "dim")
+    _print_pending(scenario, standings)
+    _print_list(
+        "Preempted", [f"{p.key} by {p.preempted_by}" for p in standings.pods if p.preempted_by]
+    )
+    _print_list("Scheduled", [_landing(p) for p in standings.pods if p.was_queued and p.node])
+    if outcome.pending:
+        say()
+        say("`schedviz why` on the same files lists every blocker, and fixes that work.", "dim")
+
+
+def _print_pending(scenario: Scenario, standings: Standings) -> None:
+    groups = standings.pending_by_cause()
+    given = {obj.key: obj for obj in scenario.objects if isinstance(obj, Pod) and not obj.node_name}
+    for group in groups[:_MOST_GROUPS]:
+        pod, attempt = group[0], group[0].last_attempt
+        say()
+        say(f"Pending: {listed([each.key for each in group], 3)}", "bold red")
+        say(standings.why_pending(pod), indent=2)
+        if attempt is None or not attempt.message or pod.place is Place.GATED:
+            continue
+        for rejection in group_rejections(attempt, standings.vocabulary, facts=2):
+            for evidence in rejection.evidence:
+                say(f"{evidence.where}: {evidence.sentence}", indent=4)
+        say(attempt.message, "dim", 2)
+        if pod.key in given and (theirs := cluster_message(given[pod.key])):
+            agreement = compare_messages(theirs, attempt.message)
+            quoted = "" if agreement.verdict == "same" else f" It said: {theirs}"
+            say(agreement.summary + quoted, "dim", 2)
+    if rest := sum(map(len, groups[_MOST_GROUPS:])):
+        say()
+        say(f"... and {counted(rest, 'more Pending pod')}, for other reasons.")
+
+
+def _landing(pod: Standing) -> str:
+    retried = f", on attempt {pod.attempts}" if pod.attempts > 1 else ""
+    return f"{pod.key} to {pod.node} at {format_duration(pod.bound_ms or 0)}{retried}"
+
+
+def _print_list(heading: str, lines: list[str]) -> None:
+    if lines:
+        say()
+        say(f"{heading}: {counted(len(lines), 'pod')}", "bold")
+        for line in lines[:_MOST_LISTED]:
+            say(line, indent=2)
+        if len(lines) > _MOST_LISTED:
+            say(f"... and {len(lines) - _MOST_LISTED:,} more", "dim", 2)

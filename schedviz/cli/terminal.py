@@ -1,0 +1,55 @@
+"""Readable output. Names and messages are users' text, so they are never read as markup."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from core.engine.trace.records import Notice
+
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_MOST_NOTICES = 12
+
+
+def text(words: str, style: str = "") -> Text:
+    return Text(_CONTROL_CHARACTERS.sub("\N{REPLACEMENT CHARACTER}", words), style)
+
+
+def say(words: str = "", style: str = "", indent: int = 0, *, wrap: bool = True) -> None:
+    """Lines are wrapped only on a terminal, so that a pipe can search them whole."""
+    console = Console()
+    if wrap and console.is_terminal:
+        console.print(Padding(text(words, style), (0, 0, 0, indent), expand=False))
+    else:
+        console.print(text(" " * indent + words, style), soft_wrap=True)
+
+
+def warn(notices: Iterable[Notice]) -> None:
+    console = Console(stderr=True)
+    ordered = sorted(notices, key=lambda notice: notice.level != "warning")
+    for notice in ordered[:_MOST_NOTICES]:
+        label, style = ("warning", "yellow") if notice.level == "warning" else ("note", "dim")
+        line = ": ".join(filter(None, (label, notice.subject, notice.message)))
+        console.print(text(line, style), soft_wrap=True)
+    if (more := len(ordered) - _MOST_NOTICES) > 0:
+        console.print(f"... and {more:,} more, which `schedviz run -o json` lists.", style="dim")
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str], None]]:
+    with Console(stderr=True).status("Reading the input") as status:
+        yield lambda doing: status.update(text(doing))
+
+
+def table(headings: list[str], rows: Iterable[Iterable[str]]) -> None:
+    grid = Table(box=None, pad_edge=False)
+    for position, heading in enumerate(headings):
+        grid.add_column(text(heading), justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(text, row))
+    say()
+    Console().print(grid)

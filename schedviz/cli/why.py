@@ -1,0 +1,81 @@
+"""`schedviz why`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from schedviz.cli.common import (
+    Files,
+    Output,
+    OutputOption,
+    PluginOption,
+    SeedOption,
+    print_json,
+    run_to_end,
+    working,
+)
+
+if TYPE_CHECKING:
+    from core.engine.explain.why.answer import Why
+
+
+def command(
+    files: Files,
+    pod: Annotated[
+        str | None,
+        typer.Option(metavar="NAMESPACE/NAME", help="Without it: all Pending pods, by cause."),
+    ] = None,
+    output: OutputOption = Output.TEXT,
+    seed: SeedOption = None,
+    plugins: PluginOption = None,
+) -> None:
+    """Say why a pod is Pending at the end of the run, and which changes get it bound."""
+    from core.engine.explain.why.answer import Cause
+    from core.engine.explain.why.explain import explain_pending, explain_pod, find_pod
+    from core.engine.wording import listed
+    from schedviz.cli.terminal import say, warn
+
+    with working() as progress:
+        bench = run_to_end(files, seed, plugins, progress)
+        if pod:
+            why = explain_pod(bench, find_pod(bench, pod))
+            causes = [Cause([why.pod], why, fixes_searched=True)]
+        else:
+            causes = explain_pending(bench)
+    warn(bench.standings.notices)
+    if output is Output.JSON:
+        print_json(causes[0].why if pod else {"causes": causes})
+        return
+    if not causes:
+        say("No pod is Pending.", "bold")
+    for position, cause in enumerate(causes):
+        if position:
+            say()
+        say(listed(cause.pods, 3), "bold red" if cause.why.node is None else "bold")
+        _print_why(cause.why, cause.fixes_searched)
+
+
+def _print_why(why: "Why", fixes_searched: bool) -> None:
+    from schedviz.cli.terminal import say
+
+    say(why.summary, indent=2)
+    if not (why.blockers or why.fixes):
+        return
+    if why.blockers:
+        say()
+        say(f"Nearest misses ({len(why.nearest_misses)} of {len(why.blockers):,} nodes)", "bold", 2)
+    for node in why.nearest_misses:
+        say(node, "cyan", 4)
+        for blocker in why.blockers[node]:
+            say(f"{blocker.plugin}: {blocker.detail or blocker.reason}", indent=6)
+    say()
+    if not fixes_searched:
+        say(f"For fixes, ask with --pod {why.pod}.", "dim", 2)
+    else:
+        say("Fixes, each proven by a trial run" if why.fixes else "No fix to offer.", "bold", 2)
+    for number, fix in enumerate(why.fixes, start=1):
+        say(f"{number}. {fix.title}: the pod lands on {fix.node}.", "green", 4)
+        for line in fix.side_effects + fix.notes:
+            say(line, indent=7)
+        for line in fix.commands:
+            say(line, "dim", 7, wrap=False)
