@@ -21,8 +21,11 @@ logger = logging.getLogger(__name__)
 
 
 class Channel(virtual.Channel):
+    from_transport_options = (*virtual.Channel.from_transport_options, "folder")
+    folder: str
+
     def _folder(self, queue: str) -> Path:
-        return Path(self.connection.client.transport_options["folder"], queue)
+        return Path(self.folder, queue)
 
     def _messages(self, queue: str) -> list[Path]:
         return sorted(self._folder(queue).glob("*.json"))
@@ -64,7 +67,7 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "filesystem"
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, **kwargs: Any) -> None:
         # The worker acknowledges only between calls, and takes no task until it has. Waiting out
         # its two-second timeout would allow one task every two seconds.
         super().drain_events(connection, timeout=self.polling_interval)

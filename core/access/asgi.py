@@ -11,7 +11,7 @@ from core.access.origins import is_from_this_machine, is_our_host, is_our_origin
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[dict[str, Any], Receive, Send], Awaitable[None]]
+Application = Callable[..., Any]
 
 _SIGNED_OUT_BYTES = 2**20
 

@@ -4,13 +4,14 @@ from ninja import Query, Router
 
 from core.api.common import Page, Reply
 from core.api.moments import RecordFilter, node_name, open_trace, pod_key
-from core.engine.explain.attempt import concluded, describe_attempt
+from core.engine.explain.attempt import describe_attempt
 from core.engine.explain.rejections import node_verdicts
 from core.engine.trace import records
 from core.engine.trace.attempts import Result, Scoring
 from core.engine.trace.places import Place
 from core.engine.trace.status import Code
 from core.engine.trace.vocabulary import PASSED, Ints
+from core.services.stories.attempts import read_attempts
 from core.services.trace import Trace
 
 router = Router(tags=["Attempts"], by_alias=True)
@@ -73,17 +74,6 @@ class AttemptDetail(Attempt):
     totals: dict[str, int]
 
 
-def _read(
-    trace: Trace, seqs: Ints | list[int], until: int | None, *, evidence: bool
-) -> list[records.Attempt]:
-    """The attempts, each with the outcome of its binding cycle if that had ended by then."""
-    attempts = trace.read(records.Attempt, seqs, evidence=evidence)
-    rows = trace.rows(records.AttemptEnd, until)
-    ends = trace.read(records.AttemptEnd, rows.seq[np.isin(rows.ref, seqs)])
-    end_of = {end.attempt: end for end in ends}
-    return [concluded(each, end_of[each.seq]) if each.seq in end_of else each for each in attempts]
-
-
 def _show(trace: Trace, attempt: records.Attempt) -> Attempt:
     return Attempt(
         seq=attempt.seq,
@@ -130,18 +120,19 @@ def list_attempts(request: HttpRequest, run_id: int, query: Query[RecordFilter])
     """In the order that they were made."""
     trace = open_trace(request, run_id)
     seqs = query.seqs(trace, records.Attempt)
-    return query.of(
-        seqs,
-        len(seqs),
-        lambda page: [_show(trace, each) for each in _read(trace, page, query.seq, evidence=False)],
-    )
+
+    def show(page: Ints) -> list[Attempt]:
+        attempts = read_attempts(trace, page, trace.clamp(query.seq), evidence=False)
+        return [_show(trace, attempt) for attempt in attempts]
+
+    return query.of(seqs, len(seqs), show)
 
 
 @router.get("/runs/{int:run_id}/attempts/{int:seq}", response=AttemptDetail)
 def get_attempt(request: HttpRequest, run_id: int, seq: int) -> AttemptDetail:
     """With the verdict and the scores of every node."""
     trace = open_trace(request, run_id)
-    [attempt] = _read(trace, [seq], None, evidence=True)
+    [attempt] = read_attempts(trace, [seq], trace.last_seq)
     nodes = _nodes_by_verdict(trace, attempt)
     feasible = nodes.pop(PASSED, [])
     verdicts = [(*trace.vocabulary.verdicts[verdict], names) for verdict, names in nodes.items()]

@@ -30,8 +30,12 @@ def add_error_handlers(api: NinjaAPI) -> None:
 
     @api.exception_handler(ValidationError)
     def bad_request(request: HttpRequest, error: ValidationError) -> HttpResponse:
-        problems = [f"{each['loc'][-1]}: {each['msg']}" for each in error.errors]
-        return _error(422, "; ".join(problems), field=error.errors[0]["loc"][-1])
+        problems = {
+            next(part for part in reversed(each["loc"]) if isinstance(part, str)): each["msg"]
+            for each in error.errors
+        }
+        detail = "; ".join(f"{field}: {problem}" for field, problem in problems.items())
+        return _error(422, detail, field=next(iter(problems)))
 
     @api.exception_handler(NoSuchRecord)
     def no_record(request: HttpRequest, error: NoSuchRecord) -> HttpResponse:

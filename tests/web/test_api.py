@@ -82,6 +82,18 @@ def test_pods_are_filtered_paged_and_read_at_any_moment(run):
     assert (earlier["state"], earlier["node"]) == ("Unschedulable", None)
 
 
+def test_an_explanation_gives_the_facts_and_what_would_wake_the_pod(run):
+    huge = get(f"{run}/pods/batch/huge/explanation")
+    facts = {reason["plugin"]: reason["facts"] for reason in huge["reasons"]}
+    assert "gpu:NoSchedule" in facts["TaintToleration"][0]
+    assert facts["NodeResourcesFit"][0].startswith("gpu-1: ")
+    assert {awaited["plugin"] for awaited in huge["waitingFor"]} == set(facts)
+
+    web = get(f"{run}/pods/shop/web/explanation")
+    assert (web["state"], web["node"], web["waitingFor"]) == ("Bound", "gpu-1", [])
+    assert "gpu-1" in web["summary"]
+
+
 def test_attempts_hold_every_verdict(run):
     first, second = get(f"{run}/attempts?pod=shop/web")["items"]
     assert (first["result"], first["rejectedBy"]) == ("Unschedulable", ["TaintToleration"])
