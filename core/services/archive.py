@@ -122,8 +122,8 @@ def _read_header(part: bytes) -> _Header:
             f"its trace has version {version}, and this schedviz reads version {TRACE_VERSION}"
         )
     header = unpack(part, _Header)
-    finished = header.status == Status.FINISHED
-    if finished != bool(header.outcome) or (header.status == Status.FAILED and not header.error):
+    finished = header.status == "finished"
+    if finished != bool(header.outcome) or (header.status == "failed" and not header.error):
         raise DamagedTrace("its status does not fit how it ended")
     if finished and not header.last_seq:
         raise DamagedTrace("it finished without a trace")

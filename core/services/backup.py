@@ -24,7 +24,7 @@ from core.models import Cluster, Scenario
 from core.services.frames import pack, read_frames, unpack, write_frames
 from core.services.trace_writer import insert_rows
 
-_SIGNATURE = b"schedviz backup\n\0"
+SIGNATURE = b"schedviz backup\n\0"
 _APPS = ("auth", "core")
 _PLAIN_FIELDS = (models.IntegerField, models.TextField, models.CharField, models.BinaryField)
 _PART_BYTES = 4 * 2**20
@@ -41,7 +41,7 @@ class _Rows(Struct):
 
 def write_backup() -> Iterator[bytes]:
     """Piece by piece, as of one instant. The server may go on working meanwhile."""
-    return write_frames(_SIGNATURE, _parts())
+    return write_frames(SIGNATURE, _parts())
 
 
 def _parts() -> Iterator[bytes]:
@@ -66,7 +66,7 @@ def _pack_rows(model: type[models.Model], rows: list[msgspec.Raw]) -> bytes:
 
 def restore_backup(file: IO[bytes], *, replace: bool = False) -> Counter[str]:
     """Load all of it or, raising InputError, none. Returns the rows loaded, by model."""
-    if file.read(len(_SIGNATURE)) != _SIGNATURE:
+    if file.read(len(SIGNATURE)) != SIGNATURE:
         raise InputError("not a backup made by `schedviz backup`")
     kept = (Cluster, Scenario, apps.get_model("auth.User"))
     if not replace and any(model._default_manager.exists() for model in kept):

@@ -9,7 +9,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
-from django.db.models import F, Q
+from django.db.models import Q
 from django.db.models.functions import Now
 
 from core.models import Run, Status
@@ -82,10 +82,11 @@ def resend_tasks() -> None:
     A run that just waits its turn looks lost too, so the pause grows with the run's age.
     """
     lease = timedelta(seconds=settings.RUN_LEASE_S)
-    age_when_sent = F("dispatched_at") - F("created_at")
-    overdue = Q(dispatched_at__lt=Now() - lease) & Q(dispatched_at__lt=Now() - age_when_sent / 4)
-    unsent = Q(status__in=[Status.QUEUED, Status.FINISHED], dispatched_at=None)
-    due = Run.objects.filter(unsent | (Q(status=Status.QUEUED) & overdue))
-    for run_id, status in due.order_by("pk").values_list("pk", "status"):
-        if not dispatch(run_id, status):
+    waiting = Q(status=Status.QUEUED) | Q(status=Status.FINISHED, dispatched_at=None)
+    runs = Run.objects.filter(waiting).annotate(now=Now()).order_by("pk")
+    for run_id, status, created, sent, now in runs.values_list(
+        "pk", "status", "created_at", "dispatched_at", "now"
+    ):
+        is_due = sent is None or now - sent > max(lease, (sent - created) / 4)
+        if is_due and not dispatch(run_id, status):
             break

@@ -73,8 +73,11 @@ class Watchdog:
         try:
             while not self._done.wait(_LOOK_S):
                 try:
-                    if reason := self._broken_limit(process.memory_info().rss):
+                    too_large = process.memory_info().rss > settings.RUN_MEMORY_LIMIT_MIB * 2**20
+                    if reason := self._broken_limit(too_large):
                         self._claim.fail(reason)
+                        if too_large and self._owns_process:
+                            os._exit(1)  # or the next run would be blamed for what this one kept
                         return self._stop()
                     if time.monotonic() - beaten > settings.RUN_LEASE_S / _BEATS_PER_LEASE:
                         beaten = time.monotonic()
@@ -87,9 +90,9 @@ class Watchdog:
             with suppress(DatabaseError):
                 connection.close()
 
-    def _broken_limit(self, resident_bytes: int) -> str:
+    def _broken_limit(self, too_large: bool) -> str:
         now, busy_since = time.monotonic(), self._busy_since
-        if resident_bytes > settings.RUN_MEMORY_LIMIT_MIB * 2**20:
+        if too_large:
             limit = f"{settings.RUN_MEMORY_LIMIT_MIB:,} MiB (SCHEDVIZ_RUN_MEMORY_LIMIT)"
             return f"The run went over its memory limit of {limit}."
         if now - self._started > settings.RUN_TIME_LIMIT_S:

@@ -1,12 +1,16 @@
 """The task that plays a run."""
 
+import gc
+
 from celery import current_task, shared_task
-from django.conf import settings
 
 from core.services.execution import execute
 
 
-@shared_task(queue=settings.RUNS_QUEUE)
+@shared_task
 def execute_run(run_id: int) -> None:
     request = current_task.request
-    execute(run_id, owns_process=not (request.is_eager or request.called_directly))
+    in_worker = not (request.is_eager or request.called_directly)
+    execute(run_id, owns_process=in_worker)
+    if in_worker:
+        gc.collect()  # a simulation is full of cycles, and must not count against the next one

@@ -28,7 +28,8 @@ NONE = -1
 # Positions in these are stored, so a new member goes last.
 RECORD_TYPES: tuple[type[AnyRecord], ...] = get_args(AnyRecord)
 PLACES = tuple(Place)
-RESULTS = tuple(Result)
+# The place and the result "Unschedulable" are equal as keys of CODES, so they share a position.
+RESULTS = (Result.SCHEDULED, Result.ERROR, Result.UNSCHEDULABLE)
 OPERATIONS = tuple(rec.Operation)
 CODES: dict[object, int] = {None: NONE} | {
     member: code

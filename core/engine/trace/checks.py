@@ -57,6 +57,8 @@ class TraceChecker:
                 self._profiles.update(profile.name for profile in record.profiles)
             case rec.ObjectVersion():
                 self._version(record)
+            case rec.Placement():
+                _require(all(0 <= n < 2**63 for n in record.requests.values()), "asks too much")
             case rec.Event():
                 self._refers(record.version, rec.ObjectVersion)
                 _require(0 <= record.woken <= len(self._places), "wakes more pods than there are")
