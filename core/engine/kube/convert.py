@@ -80,6 +80,9 @@ def _explain(document: object, into: object, message: str) -> InputError:
             problem += ", so put the value in quotes"
     elif problem.startswith("Invalid enum value") and (choices := _choices(kind)):
         problem = f"expected one of {', '.join(choices)}{suggestion(str(value), choices)}"
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if any(isinstance(each, dict | list) for each in inner):
+        value = NO_VALUE  # no help, and a block that is indented wrongly may hold a secret
     return InputError(problem[:1].lower() + problem[1:], field=field.removeprefix("."), value=value)
 
 

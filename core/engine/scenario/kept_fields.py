@@ -159,7 +159,9 @@ def _workload(whole: str, dropped: str = "", **nested: Shape | Rule) -> Shape:
         " failed completedIndexes startTime completionTime collisionCount",
         conditions=CONDITION,
     )
-    return _object("", "", spec=_shape(whole, dropped, None, **nested), status=status)
+    return _object(
+        "", "", spec=_shape(f"minReadySeconds {whole}", dropped, None, **nested), status=status
+    )
 
 
 SHAPES = {
@@ -211,19 +213,17 @@ SHAPES = {
         ),
     ),
     "Deployment": _workload(
-        "replicas strategy minReadySeconds paused revisionHistoryLimit progressDeadlineSeconds",
+        "replicas strategy paused revisionHistoryLimit progressDeadlineSeconds",
         "rollbackTo",
     ),
-    "ReplicaSet": _workload("replicas minReadySeconds"),
-    "ReplicationController": _workload("replicas minReadySeconds", selector=Rule.LABELS),
+    "ReplicaSet": _workload("replicas"),
+    "ReplicationController": _workload("replicas", selector=Rule.LABELS),
     "StatefulSet": _workload(
-        "replicas serviceName podManagementPolicy updateStrategy minReadySeconds ordinals"
+        "replicas serviceName podManagementPolicy updateStrategy ordinals"
         " persistentVolumeClaimRetentionPolicy revisionHistoryLimit",
         volumeClaimTemplates=_CLAIM_TEMPLATE,
     ),
-    "DaemonSet": _workload(
-        "updateStrategy minReadySeconds revisionHistoryLimit", "templateGeneration"
-    ),
+    "DaemonSet": _workload("updateStrategy revisionHistoryLimit", "templateGeneration"),
     "Job": _workload(
         "parallelism completions completionMode backoffLimit suspend activeDeadlineSeconds"
         " ttlSecondsAfterFinished podReplacementPolicy managedBy manualSelector podFailurePolicy"

@@ -1,8 +1,9 @@
-"""The JSON Schema of a scenario file, for editors. It is made from the types that read the file."""
+"""The JSON Schema of a scenario file, for editors. It is made from the types that read the file.
 
-from typing import Any
+msgspec's own generator cannot be used: it fails on a default of a custom type, such as a duration.
+"""
 
-import msgspec
+from msgspec import inspect
 
 from core.engine.kube.meta import Json
 from core.engine.kube.quantity import Quantity
@@ -11,14 +12,22 @@ from core.engine.scenario.documents import CONFIGURATION, SCENARIO
 from core.engine.scenario.duration import Duration
 from core.engine.scenario.script import ScenarioDocument
 
-_DURATION = {"type": "string", "pattern": r"^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$"}
+_CUSTOM: dict[type, Json] = {
+    Duration: {
+        "description": "A duration such as 500ms, 30s or 1m30s.",
+        "anyOf": [
+            {"type": "string", "pattern": r"^(0|([0-9]+(\.[0-9]+)?(ns|us|µs|ms|s|m|h))+)$"},
+            {"const": 0},
+        ],
+    },
+    Quantity: {"description": "Such as 250m, 2 or 512Mi.", "type": ["string", "number"]},
+}
+_PLAIN = {inspect.StrType: "string", inspect.BoolType: "boolean", inspect.NoneType: "null"}
 
 
 def scenario_schema() -> Json:
-    """Applies to each document of a file. Kubernetes objects pass: they have schemas of their own."""
-    references, definitions = msgspec.json.schema_components(
-        [ScenarioDocument, ConfigDocument], schema_hook=_custom
-    )
+    """Applies to each document of a file. Kubernetes objects pass, having schemas of their own."""
+    documents = {SCENARIO: ScenarioDocument, CONFIGURATION: ConfigDocument}
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "schedviz scenario",
@@ -26,14 +35,42 @@ def scenario_schema() -> Json:
         "properties": {"apiVersion": {"type": "string"}, "kind": {"type": "string"}},
         "required": ["kind"],
         "allOf": [
-            {"if": {"properties": {"kind": {"const": kind}}}, "then": reference}
-            for kind, reference in zip((SCENARIO, CONFIGURATION), references, strict=True)
+            {"if": {"properties": {"kind": {"const": kind}}}, "then": _of(inspect.type_info(model))}
+            for kind, model in documents.items()
         ],
-        "$defs": definitions,
     }
 
 
-def _custom(kind: Any) -> Json:
-    if kind is Duration:
-        return {"anyOf": [_DURATION, {"const": 0}], "description": "Such as 500ms, 30s or 1m30s."}
-    return {"type": ["string", "number"] if kind is Quantity else "string"}
+def _of(shape: inspect.Type) -> Json:
+    match shape:
+        case inspect.StructType():
+            return _of_struct(shape)
+        case inspect.UnionType(types=options):
+            return {"anyOf": [_of(each) for each in options]}
+        case inspect.VarTupleType(item_type=item) | inspect.ListType(item_type=item):
+            bounds = _given(minItems=shape.min_length, maxItems=shape.max_length)
+            return {"type": "array", "items": _of(item), **bounds}
+        case inspect.DictType(value_type=value):
+            return {"type": "object", "additionalProperties": _of(value)}
+        case inspect.LiteralType(values=values):
+            return {"enum": list(values)}
+        case inspect.IntType() | inspect.FloatType():
+            bounds = _given(minimum=shape.ge, maximum=shape.le, exclusiveMinimum=shape.gt)
+            return {"type": "integer" if type(shape) is inspect.IntType else "number", **bounds}
+        case inspect.CustomType(cls=custom):
+            return _CUSTOM.get(custom, {})
+    return _given(type=_PLAIN.get(type(shape)))
+
+
+def _of_struct(shape: inspect.StructType) -> Json:
+    return _given(
+        type="object",
+        description=" ".join((shape.cls.__doc__ or "").split()) or None,
+        properties={each.encode_name: _of(each.type) for each in shape.fields},
+        required=[each.encode_name for each in shape.fields if each.required] or None,
+        additionalProperties=False if shape.forbid_unknown_fields else None,
+    )
+
+
+def _given(**keywords: object) -> Json:
+    return {key: value for key, value in keywords.items() if value is not None}

@@ -135,11 +135,11 @@ class Scrubber:
         return f"{''.join(parts)}.{key[:100]}".removeprefix(".")
 
     def _whole(self, value: Any, depth: int, in_list: bool = False) -> Any:
-        if type(value) is not dict and type(value) is not list:
+        if not isinstance(value, dict | list):
             return value
         if depth > self._limits.nesting:
             raise self._limits.exceeded("nesting")
-        if type(value) is list:
+        if isinstance(value, list):
             return [self._whole(each, depth + 1, True) for each in value]
         keeps_nulls = self._keeps_nulls and not in_list
         return {
@@ -161,7 +161,7 @@ class Scrubber:
         return kept
 
     def _annotations(self, annotations: Json) -> Json:
-        kept = {}
+        kept: Json = {}
         for key, value in annotations.items():
             if value is None:
                 if self._keeps_nulls:

@@ -47,7 +47,9 @@ class JsonStream:
             if isinstance(parts, list):
                 yield Parsed({}, line, {"items": self._items(parts, start)})
                 continue
-            listed = [key for key in LIST_KEYS if memoryview(parts.get(key, b""))[:1] == b"["]
+            listed = [
+                key for key in LIST_KEYS if bytes(memoryview(parts.get(key, b""))[:1]) == b"["
+            ]
             value = {
                 key: self._decode(raw, line) for key, raw in parts.items() if key not in listed
             }

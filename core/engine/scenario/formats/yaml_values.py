@@ -47,6 +47,8 @@ class YamlReader:
             if b"{{" in text.split(b"\n", line + 1)[line]:
                 problem += _UNRENDERED
             origin = Origin(self.file, first_line + line)
+            if "maximum nesting depth" in problem:  # libyaml's own limit, met while looking ahead
+                raise self.limits.exceeded("nesting", origin) from None
             raise InputError(f"not valid YAML: {problem}", origin=origin) from None
         except yaml.reader.ReaderError as error:
             origin = Origin(self.file, first_line + text.count(b"\n", 0, error.position))

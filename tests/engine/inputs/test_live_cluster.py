@@ -1,0 +1,45 @@
+import json
+import os
+
+import pytest
+
+from core.engine.errors import InputError
+from core.engine.scenario.load import load_blobs
+from schedviz.live_cluster import Kubectl, snapshot_lines, take_snapshot
+from tests.engine.inputs.samples import dumped, node, notes, titles
+
+# Lists nodes, does not serve devices, and forbids the rest.
+KUBECTL = f"""#!/bin/sh
+echo "$@" >> "$0.calls"
+case "$1 $2" in
+  version*) echo '{{"serverVersion": {{"gitVersion": "v1.30.2"}}}}' ;;
+  "get nodes") echo '{json.dumps({"kind": "List", "items": [dumped(node())]})}' ;;
+  *resource.k8s.io) echo "error: the server doesn't have a resource type" >&2; exit 1 ;;
+  *) echo "Error from server (Forbidden): $2 is forbidden" >&2; exit 1 ;;
+esac
+"""
+
+
+def test_a_snapshot_carries_on_past_what_it_may_not_list(tmp_path, monkeypatch):
+    (tmp_path / "kubectl").write_text(KUBECTL)
+    (tmp_path / "kubectl").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    warnings = []
+    inputs = take_snapshot(Kubectl("prod"), warnings.append)
+    loaded = load_blobs([("snapshot.json", b"".join(snapshot_lines(inputs)))])
+    assert titles(loaded) == ["Node n1"]
+    assert any("poddisruptionbudgets.policy is forbidden" in each for each in warnings)
+    assert not any("resourceslices" in each for each in warnings)
+    assert "The snapshot could not list Namespace, PriorityClass" in notes(loaded)
+    assert "runs Kubernetes 1.30" in notes(loaded)
+    calls = [line.split() for line in (tmp_path / "kubectl.calls").read_text().splitlines()]
+    assert {(words[0], *words[-2:]) for words in calls} == {
+        ("version", "--context", "prod"),
+        ("get", "--context", "prod"),
+    }
+
+
+def test_without_kubectl(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(InputError, match="kubectl is not on the PATH"):
+        Kubectl()
