@@ -1,18 +1,29 @@
 """Every error is a JSON object with a `detail` that a person can read."""
 
+import logging
+from typing import Any
+
 from django.core.exceptions import SuspiciousOperation
+from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.http.multipartparser import MultiPartParserError
 from ninja import NinjaAPI
 from ninja.errors import ValidationError
 
 from core.engine.errors import InputError
-from core.services.errors import StorageError
+from core.services.errors import StorageError, describe_fault
 from core.services.trace import NoSuchRecord
+
+logger = logging.getLogger(__name__)
 
 
 def _error(status: int, detail: object, **more: object) -> HttpResponse:
     return JsonResponse({"detail": str(detail), **more}, status=status)
+
+
+def _database_fault(request: HttpRequest, error: Any) -> HttpResponse:
+    logger.error("database fault", exc_info=error)
+    return _error(503, describe_fault(error))
 
 
 def add_error_handlers(api: NinjaAPI) -> None:
@@ -41,5 +52,7 @@ def add_error_handlers(api: NinjaAPI) -> None:
     def no_record(request: HttpRequest, error: NoSuchRecord) -> HttpResponse:
         return _error(404, error)
 
+    for fault in (OperationalError, InterfaceError):
+        api.add_exception_handler(fault, _database_fault)
     for malformed in (MultiPartParserError, SuspiciousOperation):
         api.add_exception_handler(malformed, lambda request, error: _error(400, error))
