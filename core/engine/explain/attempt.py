@@ -52,7 +52,7 @@ def describe_attempt(attempt: Attempt, vocabulary: Vocabulary) -> str:
             return sentence(f"{node} was chosen, but the pod was then refused: {attempt.message}")
         because = f": {call.status.message}" if call.status.reasons else ""
         return sentence(f"{node} was chosen, but {call.plugin} refused at {call.point}{because}")
-    return f"{node} {describe_win(attempt, vocabulary)}."
+    return f"The scheduler chose {node}, which {describe_win(attempt, vocabulary)}."
 
 
 def describe_win(attempt: Attempt, vocabulary: Vocabulary) -> str:
@@ -98,6 +98,8 @@ def _why_no_node(attempt: Attempt, vocabulary: Vocabulary) -> str:
         return f"No node fits: {attempt.message}"
     if attempt.cluster_size == 1:
         return f"The only node {reasons.removeprefix('1 ')}"
+    if attempt.cluster_size == 2:
+        return f"Neither node fits: {reasons}"
     return f"None of the {attempt.cluster_size:,} nodes fits: {reasons}"
 
 

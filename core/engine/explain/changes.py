@@ -20,7 +20,7 @@ _BOOKKEEPING = frozenset(
     }
 )
 _NAMING_KEYS = ("name", "type")
-_LONGEST_VALUE = 240
+_LONGEST_VALUE = 160
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,9 @@ def _shown(path: str, value: Any) -> str | None:
         if path == "spec.taints":
             given = f"={value['value']}" if value.get("value") else ""
             return f"{value.get('key', '')}{given}:{value.get('effect', '')}"
+        if path == "status.conditions":
+            reason = f" ({value['reason']})" if value.get("reason") else ""
+            return f"{value.get('type')}={value.get('status')}{reason}"
         value = {key: item for key, item in value.items() if key not in _BOOKKEEPING}
     text = value if value and isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return text if len(text) <= _LONGEST_VALUE else text[: _LONGEST_VALUE - 1] + "…"

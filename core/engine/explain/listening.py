@@ -23,7 +23,7 @@ _VERBS = {
     "All": ("changes in any way", "changed"),
     "UpdateNodeAllocatable": ("changes its allocatable", "changed its allocatable"),
     "UpdateNodeLabel": ("changes its labels", "changed its labels"),
-    "UpdateNodeTaint": ("changes its taints or is uncordoned", "changed its taints or cordon"),
+    "UpdateNodeTaint": ("changes its taints", "changed its taints or was uncordoned"),
     "UpdateNodeCondition": ("changes a condition", "changed a condition"),
     "UpdateNodeAnnotation": ("changes its annotations", "changed its annotations"),
     "UpdatePodLabel": ("changes its labels", "changed its labels"),

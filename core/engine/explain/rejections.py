@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
 from core.engine.trace.attempts import Filtering
-from core.engine.trace.facts import Column, Fact
+from core.engine.trace.facts import TEXT, Column, Fact
 from core.engine.trace.records import Attempt
 from core.engine.trace.status import Status
 from core.engine.trace.vocabulary import PASSED, Ints, Vocabulary
@@ -73,7 +74,7 @@ class Rejection:
     status: Status
     count: int
     names: list[str]  # the first few; none when a PreFilter ruled the nodes out unseen
-    evidence: list[Evidence]  # the most common facts
+    evidence: list[Evidence]  # the commonest facts, or the nearest misses
     facts_left_out: int
 
     @property
@@ -123,7 +124,7 @@ def describe_rejections(attempt: Attempt, vocabulary: Vocabulary) -> str:
     clauses = [f"{count:,} {verb[count > 1]} {rest}" for (verb, rest), count in shown]
     if rest_count := sum(count for _, count in ranked[len(shown) :]):
         clauses.append(f"{counted(rest_count, 'other')} fail for other reasons")
-    return listed(clauses)
+    return "; ".join(clauses) if any(", " in each for each in clauses) else listed(clauses)
 
 
 def _plainly(plugin: str, status: Status) -> tuple[tuple[str, str], str]:
@@ -156,24 +157,24 @@ def _gather(
     facts: list[Fact], nodes: Ints, vocabulary: Vocabulary, limit: int
 ) -> tuple[list[Evidence], int]:
     """Nodes with the same words share a sentence. Every kind of fact gets a turn."""
-    found: list[tuple[int, Evidence]] = []
+    found: list[tuple[int, int, Evidence]] = []
     distinct = 0
-    for fact in facts:
+    for position, fact in enumerate(facts):
         rows = np.flatnonzero(np.isin(fact.nodes, nodes))
-        if not len(rows):
-            continue
+        columns = [part for part in fact.parts if isinstance(part, Column)]
         kinds = np.zeros(len(rows), np.int64)
-        for part in fact.parts:
-            if isinstance(part, Column):
-                codes = np.unique(part.values[rows], return_inverse=True)[1]
-                kinds = np.unique(kinds * len(rows) + codes, return_inverse=True)[1]
+        for column in reversed(columns):
+            codes = np.unique(column.values[rows], return_inverse=True)[1]
+            kinds = np.unique(kinds * len(rows) + codes, return_inverse=True)[1]
         sizes = np.bincount(kinds)
         distinct += len(sizes)
-        for rank, kind in enumerate(np.argsort(-sizes, kind="stable")[:limit].tolist()):
+        # A closing number says by how much a node fails, so its order puts the nearest miss first.
+        measured = bool(columns) and columns[-1].unit != TEXT
+        order = np.arange(len(sizes)) if measured else np.argsort(-sizes, kind="stable")
+        for rank, kind in enumerate(order[:limit].tolist()):
             alike = rows[kinds == kind]
             words = fact.sentence(int(alike[0]), vocabulary.texts.values)
             names = _names(np.sort(fact.nodes[alike]), vocabulary)
-            found.append((rank, Evidence(words, len(alike), names)))
-    found.sort(key=lambda entry: (entry[0], -entry[1].count))
-    shown = [evidence for _, evidence in found[:limit]]
-    return shown, distinct - len(shown)
+            found.append((rank, position, Evidence(words, len(alike), names)))
+    shown = sorted(sorted(found, key=itemgetter(0, 1))[:limit], key=itemgetter(1, 0))
+    return [evidence for _, _, evidence in shown], distinct - len(shown)

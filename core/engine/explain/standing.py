@@ -9,7 +9,7 @@ from core.engine.trace.records import Attempt, Transition
 from core.engine.trace.vocabulary import Vocabulary
 from core.engine.wording import sentence
 
-_PLAIN_OPENINGS = ("The ", "No ", "None ")
+_PLAIN_OPENINGS = ("The ", "No ", "None ", "Neither ")
 
 
 def describe_standing(move: Transition, attempt: Attempt | None, vocabulary: Vocabulary) -> str:
@@ -37,5 +37,6 @@ def describe_standing(move: Transition, attempt: Attempt | None, vocabulary: Voc
     if place is Place.UNSCHEDULABLE:
         return f"Pending because {cause}"
     if place is Place.BACKOFF and move.backoff:
-        return f"Backing off until {format_duration(move.backoff.free_at_ms)}. Last time, {cause}"
+        length = format_duration(move.backoff.free_at_ms - move.backoff.failed_at_ms)
+        return f"Backing off, until {length} after its last attempt. That time, {cause}"
     return f"Back in the active queue for another attempt. Last time, {cause}"

@@ -100,8 +100,8 @@ def describe_move(move: Transition, vocabulary: Vocabulary) -> str:
     return sentence(
         {
             Place.ACTIVE: "It joined the active queue",
-            Place.WAITING: f"It is held at Permit, with room reserved on {node}{awaited}",
-            Place.BINDING: f"It is being bound to {node}{awaited}",
+            Place.WAITING: f"Held at Permit, with room reserved on {node}{awaited}",
+            Place.BINDING: f"Being bound to {node}{awaited}",
             Place.BOUND: f"It was bound to {node}",
             Place.IGNORED: "No profile has its schedulerName, so the scheduler leaves it alone",
             Place.FINISHED: "It ran to its end, and holds no room any more",
@@ -124,7 +124,8 @@ def describe_requeue(requeue: Requeued, happening: str) -> str:
     if move.label == FAILURE:
         during = happening or "an event came that may help"
         return sentence(f"It went straight back, because during the attempt {during}")
-    return sentence(f"Requeued because {happening or move.label}")
+    verb = "Released" if move.source is Place.GATED else "Requeued"
+    return sentence(f"{verb} because {happening or move.label}")
 
 
 def describe_backoff(backoff: Backoff, settings: Configured) -> str:
@@ -134,9 +135,9 @@ def describe_backoff(backoff: Backoff, settings: Configured) -> str:
     initial, cap = settings.initial_backoff_ms, settings.max_backoff_ms
     return (
         f"{what} {backoff.count}{in_a_row}: min({format_duration(initial)} \N{MULTIPLICATION SIGN} "
-        f"2^{backoff.count - 1}, {format_duration(cap)}) = {format_duration(backoff.duration_ms)}, "
-        f"counted from the failure at {format_duration(backoff.failed_at_ms)}. It lasts to the "
-        f"end of that whole second, so the pod is free at {format_duration(backoff.free_at_ms)}."
+        f"2^{backoff.count - 1}, {format_duration(cap)}) = {format_duration(backoff.duration_ms)}. "
+        "A backoff lasts to the end of a whole second, so the pod is free "
+        f"{format_duration(backoff.free_at_ms - backoff.failed_at_ms)} after it failed."
     )
 
 
@@ -171,10 +172,14 @@ def describe_retry(requeue: Requeued, vocabulary: Vocabulary) -> str:
     if retry is None:
         return "It has not been tried again."
     name = f"attempt {retry.number}"
+    if retry.result is None and retry.node is not None:
+        return f"So far it has helped: {name} chose {vocabulary.nodes[retry.node]}."
     if retry_helped(retry) and retry.node is not None:
         return f"It helped: {name} placed it on {vocabulary.nodes[retry.node]}."
     if retry.nominated_node is not None:
         return f"It helped: {name} preempted on {vocabulary.nodes[retry.nominated_node]}."
+    if retry.number == 1:
+        return "Its first attempt followed, and failed."
     if retry.result is Result.ERROR or not retry.rejected_by:
         return f"It did not help: {name} failed too."
     again = "again " if set(retry.rejected_by) == set(requeue.rejectors) else ""

@@ -15,6 +15,7 @@ WIDTH = 100.0
 # Many moves share one virtual instant. Together they get at most this much of the axis.
 _INSTANTS_WIDTH = 35.0
 _WIDEST_INSTANT = 3.0
+_AFTERMATH = 0.2  # once no pod waits, the rest of the run gets little room
 _TICK_SPACING = 12.0
 
 
@@ -59,6 +60,8 @@ class Axis:
         self._seqs = np.sort(np.concatenate([lane.seq for lane in lanes]))
         self._times = np.append(np.sort(np.concatenate([lane.at_ms for lane in lanes])), now_ms)
         roots = np.sqrt(np.diff(self._times))
+        if not any(PLACES[lane.place[-1]] in PENDING for lane in lanes):
+            roots[-1] = min(roots[-1], roots[:-1].sum() * _AFTERMATH)
         widths = np.full(len(roots), WIDTH / len(roots))
         if roots.any():
             instants = min(_INSTANTS_WIDTH, _WIDEST_INSTANT * len(roots))

@@ -15,6 +15,7 @@ from core.engine.trace.records import Attempt, AttemptEnd
 from core.services.stories.settings import Settings
 from core.services.trace import Trace
 
+_FACTS_A_REASON = 5
 _FIRST_ROWS = 8
 _FIRST_SCORES = 5
 
@@ -48,7 +49,7 @@ class ExplainedAttempt:
 
     @cached_property
     def rejections(self) -> list[Rejection]:
-        return group_rejections(self.attempt, self._vocabulary)
+        return group_rejections(self.attempt, self._vocabulary, _FACTS_A_REASON)
 
     @cached_property
     def quirks(self) -> list[str]:

@@ -7,6 +7,8 @@ import numpy as np
 
 from core.engine.explain.changes import Change, changed_fields
 from core.engine.explain.listening import describe_event
+from core.engine.scheduler.events import UNSCHEDULED_POD
+from core.engine.scheduler.host import SCHEDULER
 from core.engine.trace.attempts import Result
 from core.engine.trace.blocks import CODES, NONE
 from core.engine.trace.places import Place
@@ -30,7 +32,10 @@ class Happening:
 
     @property
     def words(self) -> str:
-        return describe_event(self.event)
+        event, version = self.event, self.version
+        if version and version.actor == SCHEDULER and event.resource == UNSCHEDULED_POD:
+            return f"the scheduler wrote the status of {event.subject}"
+        return describe_event(event)
 
 
 @dataclass(frozen=True)

@@ -16,12 +16,6 @@ def require_record(cursor: Cursor, kind: type[AnyRecord], seq: int) -> None:
         raise Http404(f"no {kind.__name__} at {seq}")
 
 
-def now_ms(cursor: Cursor) -> int:
-    """At the last record of a finished run this is its end, which may be a good while later."""
-    outcome = cursor.trace.outcome
-    return outcome.end_ms if outcome and cursor.seq >= outcome.last_seq else cursor.at_ms
-
-
 def page_of(request: HttpRequest, items: Sequence[Any] | Ints, size: int) -> Page[Any]:
     return Paginator(items, size).get_page(request.GET.get("page"))  # type: ignore[arg-type]
 

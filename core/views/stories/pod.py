@@ -16,7 +16,7 @@ from core.services.stories.pods import PodStory
 from core.services.stories.settings import Settings
 from core.services.trace import next_after
 from core.views.cursor import Cursor, read_cursor, render_run, whole_number
-from core.views.stories.common import asked_node, now_ms, page_of, require_record
+from core.views.stories.common import asked_node, page_of, require_record
 
 _ATTEMPTS_A_PAGE = 6
 _ATTEMPTS_A_PANEL = 2
@@ -53,7 +53,7 @@ def wait_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
     page = page_of(request, passing.order_by("seq").values_list("seq", flat=True), _EVENTS_A_PAGE)
     happenings = read_happenings(trace, page)
     pod = trace.pods[parked.pod]
-    narrator = Narrator(trace, Settings(trace), pod, cursor.seq, now_ms(cursor))
+    narrator = Narrator(trace, Settings(trace), pod, cursor.seq, cursor.at_ms)
     context = {
         "pod": pod,
         "parked": parked,
@@ -74,7 +74,7 @@ def _describe(
     if not len(moves) or moves[0] > cursor.seq:
         arrival = trace.get(Transition, int(moves[0])) if len(moves) else None
         return {"pod": trace.pods[number], "arrival": arrival}
-    now = now_ms(cursor)
+    now = cursor.at_ms
     story = PodStory(trace, number, cursor.seq, now)
     stretch = story.stretch(size, skip)
     skipped = story.attempt_count - stretch.last_attempt

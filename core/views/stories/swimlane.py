@@ -8,7 +8,7 @@ from core.engine.explain.timeline import Axis
 from core.engine.trace.places import Place
 from core.services.stories.lanes import read_lanes, waiting_times
 from core.views.cursor import read_cursor, render_run
-from core.views.stories.common import now_ms, page_of
+from core.views.stories.common import page_of
 
 _LANES_A_PAGE = 25
 _ORDERS = {
@@ -22,7 +22,7 @@ _ORDERS = {
 @require_safe
 def swimlane_page(request: HttpRequest, run_id: int) -> HttpResponse:
     cursor = read_cursor(request, run_id)
-    trace, state, now = cursor.trace, cursor.state, now_ms(cursor)
+    trace, state, now = cursor.trace, cursor.state, cursor.at_ms
     text, namespace = request.GET.get("q", "").strip(), request.GET.get("namespace", "")
     order = request.GET.get("order", "")
     waited, attempts = waiting_times(trace, cursor.seq, now), state.attempt_counts
