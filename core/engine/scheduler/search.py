@@ -10,7 +10,7 @@ from core.engine.scheduler.extenders.chain import filter_with_extenders
 from core.engine.scheduler.filtering import PreFiltered, gather_facts, run_filters, run_pre_filters
 from core.engine.scheduler.plugin import Diagnosis
 from core.engine.scheduler.profile import EXTENDER
-from core.engine.scheduler.verdicts import distinct, unavailable_message
+from core.engine.scheduler.verdicts import distinct, filter_failure, unavailable_message
 from core.engine.trace.attempts import Filtering
 from core.engine.trace.status import REJECTIONS, unresolvable
 from core.engine.trace.vocabulary import Ints
@@ -164,7 +164,7 @@ def _raise_on_error(cycle: Cycle, verdicts: Ints) -> None:
     errors = [n for n in distinct(verdicts) if n and book[n].status.code not in REJECTIONS]
     if errors:
         plugin, status = book[int(verdicts[np.isin(verdicts, errors).argmax()])]
-        raise AttemptError(f'running "{plugin}" filter plugin: {status.message}')
+        raise AttemptError(filter_failure(plugin, status))
 
 
 def _ask_extenders(cycle: Cycle, found: Found) -> None:

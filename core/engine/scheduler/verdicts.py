@@ -65,6 +65,10 @@ class VerdictBook(Table[Verdict]):
         return reasons
 
 
+def filter_failure(plugin: str, status: Status) -> str:
+    return f'running "{plugin}" filter plugin: {status.message}'
+
+
 def unavailable_message(cluster_size: int, reasons: Counter[str] | str, suffix: str = "") -> str:
     """The text of FailedScheduling, from a histogram of reasons or from PreFilter's message."""
     if not isinstance(reasons, str):

@@ -27,7 +27,7 @@ from core.engine.scheduler.plugin import (
 )
 from core.engine.scheduler.plugins.preemption import choice
 from core.engine.scheduler.plugins.preemption.dry_run import PLUGIN, DryRuns, dry_run
-from core.engine.scheduler.verdicts import distinct, map_values, unavailable_message
+from core.engine.scheduler.verdicts import distinct, filter_failure, map_values, unavailable_message
 from core.engine.trace.attempts import Preemption
 from core.engine.trace.status import SUCCESS, Code, Status, error, unschedulable
 
@@ -122,8 +122,11 @@ class DefaultPreemption(Plugin):
 
     def _without_candidates(self, runs: DryRuns, cluster_size: int) -> Status | Nomination:
         book = self.handle.verdicts
-        statuses = [book[number].status for number in distinct(runs.verdicts)]
-        errors = sorted({status.message for status in statuses if status.code is Code.ERROR})
+        failed = [book[n] for n in distinct(runs.verdicts) if book[n].status.code is Code.ERROR]
+        errors = sorted(
+            status.message if plugin == self.name else filter_failure(plugin, status)
+            for plugin, status in failed
+        )
         if errors:
             return error(f"preemption: {errors[0] if len(errors) == 1 else _bracketed(errors)}")
         reasons = book.reasons(runs.verdicts)
