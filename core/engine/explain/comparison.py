@@ -148,7 +148,7 @@ def _decision(meter: Meter, attempt: Attempt | None, nodes: list[str]) -> Decisi
 
 def _pod_differences(a: Meter, b: Meter) -> Iterator[PodDifference]:
     def where(pod: Standing | None) -> Whereabouts | None:
-        return pod and Whereabouts(pod.seen.pod, str(pod.place), pod.node or None)
+        return Whereabouts(pod.seen.pod, str(pod.place), pod.node or None) if pod else None
 
     def fate(pod: Standing | None) -> object:
         if pod is None or pod.place is Place.DELETED:

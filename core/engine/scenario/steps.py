@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, field
 
 from core.engine.kube.meta import Json
 from core.engine.kube.selectors import LabelSelector
@@ -57,6 +57,10 @@ class Nodes(Strict, kw_only=True):
         _exactly_one(self, ("name", "zone", "selector"))
 
 
+class Cordon(Nodes, kw_only=True):
+    duration: Duration | None = field(default=None, name="for")
+
+
 class Drain(Nodes, kw_only=True):
     grace_period_seconds: Count | None = None
     timeout: Duration | None = None
@@ -90,7 +94,7 @@ class Step(Strict, kw_only=True):
     delete: Delete | None = None
     scale: Scale | None = None
     rollout: Rollout | None = None
-    cordon: Nodes | None = None
+    cordon: Cordon | None = None
     uncordon: Nodes | None = None
     drain: Drain | None = None
     fail: Nodes | None = None

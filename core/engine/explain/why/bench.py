@@ -6,7 +6,7 @@ import signal
 import traceback
 import warnings
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from core.engine.clock import SECOND_MS
 from core.engine.explain.standings import Standings
@@ -92,8 +92,7 @@ def _in_child_process(work: Callable[[], T]) -> T:
     finally:
         os.kill(child, signal.SIGKILL)
         os.waitpid(child, 0)
-    result: T
     result, failure = pickle.loads(data) if data else (None, "its process was killed")
     if failure:
         raise RuntimeError(f"A trial run failed: {failure}")
-    return result
+    return cast("T", result)

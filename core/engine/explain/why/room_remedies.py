@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from core.engine.explain.why.blockers import Blockers, Miss
-from core.engine.explain.why.changes import Plan, create, restart_pod
+from core.engine.explain.why.changes import Plan, create, kubectl, restart_pod
 from core.engine.explain.why.remedy import Disruption, Remedy
 from core.engine.kube.meta import Json
 from core.engine.kube.node import CORDON_TAINT, HOSTNAME_LABEL, ZONE_LABEL, Node
@@ -57,8 +57,14 @@ def move(blockers: Blockers, pods: Sequence[PlacedPod]) -> Iterator[Remedy]:
     if 0 < len(pods) <= _MOST_MOVED and all(_can_move(blockers, placed) for placed in pods):
         keys = tuple(placed.pod.key for placed in pods)
         plan = sum((restart_pod(blockers.handle.api, placed.pod) for placed in pods), Plan())
-        nodes = listed(list(dict.fromkeys(placed.pod.node_name for placed in pods)))
-        title = f"move {listed(keys)} off {nodes}"
+        nodes = list(dict.fromkeys(placed.pod.node_name for placed in pods))
+        # Without a cordon, the replacements could take the same room again.
+        if open_nodes := [name for name in nodes if not _is_cordoned(blockers.handle.api, name)]:
+            grace_s = max(placed.pod.spec.termination_grace_period_seconds for placed in pods)
+            cordons = [{"cordon": {"name": name, "for": f"{grace_s + 1}s"}} for name in open_nodes]
+            before = Plan(cordons, [kubectl("", "cordon", *open_nodes)])
+            plan = before + plan + Plan([], [kubectl("", "uncordon", *open_nodes)])
+        title = f"move {listed(keys)} off {listed(nodes)}"
         yield Remedy(title, Disruption.MOVE_POD + 5 * (len(pods) - 1), plan, moves=keys)
 
 
@@ -181,6 +187,11 @@ def _can_move(blockers: Blockers, placed: PlacedPod) -> bool:
     if pod.is_terminating or not pod.node_name or (owner and owner.kind in ("DaemonSet", "Node")):
         return False
     return bool((fitting_rows(blockers.profile, pod) != placed.row).any())
+
+
+def _is_cordoned(api: Api, name: str) -> bool:
+    node = api.get(Node, name)
+    return node is None or node.spec.unschedulable
 
 
 def _frees_enough(pods: Sequence[PlacedPod], miss: Miss) -> bool:

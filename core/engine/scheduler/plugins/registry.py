@@ -1,6 +1,8 @@
 """The built-in plugins, by name."""
 
-from core.engine.scheduler.plugin import Plugin
+from typing import cast
+
+from core.engine.scheduler.plugin import PluginFactory
 from core.engine.scheduler.plugins.affinity.inter_pod import InterPodAffinity
 from core.engine.scheduler.plugins.balanced_allocation import NodeResourcesBalancedAllocation
 from core.engine.scheduler.plugins.basics import DefaultBinder, NodeName, PrioritySort
@@ -19,8 +21,8 @@ from core.engine.scheduler.plugins.volumes.limits import NodeVolumeLimits
 from core.engine.scheduler.plugins.volumes.restrictions import VolumeRestrictions
 from core.engine.scheduler.plugins.volumes.zone import VolumeZone
 
-BUILT_IN: dict[str, type[Plugin]] = {
-    plugin.name: plugin
+BUILT_IN: dict[str, PluginFactory] = {
+    plugin.name: cast("PluginFactory", plugin)
     for plugin in (
         SchedulingGates,
         PrioritySort,

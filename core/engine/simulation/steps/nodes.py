@@ -1,10 +1,11 @@
 """Steps on nodes. Each also does what the node lifecycle controller would do in answer."""
 
+from core.engine.clock import Phase
 from core.engine.kube.meta import Json
 from core.engine.kube.node import CORDON_TAINT, Node
 from core.engine.kube.pod import with_condition
 from core.engine.scenario.node_groups import NodeGroup, group_nodes
-from core.engine.scenario.steps import Nodes
+from core.engine.scenario.steps import Cordon, Nodes
 from core.engine.simulation.controllers.kubelet import Kubelet
 from core.engine.simulation.controllers.nodes import NodeController
 from core.engine.simulation.controllers.readiness import NOT_READY, is_active, is_ready
@@ -26,10 +27,18 @@ def add(world: World, group: NodeGroup) -> None:
         store.add(node, STEP)
 
 
-def cordon(world: World, choice: Nodes) -> None:
+def cordon(world: World, choice: Cordon) -> None:
     nodes, phrase = find_nodes(world, choice)
     announce(world, f"Cordon {phrase}")
     set_cordon(world, nodes, cordoned=True)
+
+    def lift() -> None:
+        announce(world, f"Uncordon {phrase}")
+        remaining = (world.store.get(Node, node.name) for node in nodes)
+        set_cordon(world, list(filter(None, remaining)), cordoned=False)
+
+    if choice.duration is not None:
+        world.clock.call_at(world.clock.now_ms + choice.duration, lift, Phase.STEP)
 
 
 def uncordon(world: World, choice: Nodes) -> None:

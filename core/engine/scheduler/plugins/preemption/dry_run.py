@@ -33,7 +33,7 @@ class DryRuns(NamedTuple):
     def followed_by(self, more: "DryRuns") -> "DryRuns":
         width = max(self.slots.shape[1], more.slots.shape[1])
 
-        def joined(first: Ints | Mask, second: Ints | Mask) -> np.ndarray:
+        def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
             if first.ndim == 1:
                 return np.concatenate((first, second))
             return np.vstack(
