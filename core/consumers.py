@@ -122,7 +122,7 @@ def _frame(run: Run, seq: int, pinned: bool, query: str | None) -> str:
     if key not in _frames:
         cursor = cursor_at(run, seq if pinned else None)
         request = HttpRequest()
-        request.GET = QueryDict(query)  # type: ignore[assignment]
+        request.GET = QueryDict(query)
         context: dict[str, Any] = {"run": run, "cursor": cursor, "request": request, "oob": True}
         if query is not None:
             context |= overview_context(request, cursor) | {"with_overview": True}

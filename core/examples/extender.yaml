@@ -4,7 +4,7 @@ kind: Scenario
 metadata: {name: extender}
 spec:
   description: >-
-    The plugins would pick the big node, as they do for plain. For licensed, an extender filters
+    The plugins would pick the big node, as they do for `plain`. For `licensed`, an extender filters
     that node out and scores worker-2 up. Its answers stand beside the plugins' in the attempt.
   until: 10s
   nodeGroups:

@@ -5,7 +5,7 @@ metadata: {name: five-thousand-nodes}
 spec:
   description: >-
     It stops searching once 500 nodes fit, and the next search starts where that one ended. Select
-    a bound pod to see which slice it saw; select oversized to see all 5,000 say no.
+    a bound pod to see which slice it saw; select `oversized` to see all 5,000 say no.
   until: 1m
   nodeGroups:
     - name: small

@@ -4,8 +4,8 @@ kind: Scenario
 metadata: {name: gates-and-tolerations}
 spec:
   description: >-
-    Lifting one of report's two gates does nothing; lifting the last one frees it. A new
-    toleration wakes the pod that gets it, train-0, and not its twin.
+    Lifting one of two gates on `report` does nothing; lifting the last one frees it. A new
+    toleration wakes the pod that gets it, `train-0`, and not its twin.
   until: 40s
   nodeGroups:
     - name: gpu

@@ -40,7 +40,7 @@ spec:
           schedulingGates: [{name: example.com/change-approved}]
           containers: [{name: main, image: migrate, resources: {requests: {cpu: 250m}}}]
     - at: 15s
-      scale: {kind: Deployment, name: storefront, namespace: shop, replicas: 42}
+      scale: {kind: Deployment, name: storefront, namespace: shop, replicas: 56}
     - at: 25s
       scale: {kind: Deployment, name: checkout, namespace: shop, replicas: 12}
     - at: 30s
@@ -57,7 +57,7 @@ spec:
         kind: Pod
         metadata: {name: reindex, namespace: shop}
         spec:
-          containers: [{name: main, image: reindex, resources: {requests: {cpu: 4, memory: 8Gi}}}]
+          containers: [{name: main, image: reindex, resources: {requests: {cpu: 6, memory: 8Gi}}}]
 ---
 apiVersion: apps/v1
 kind: Deployment

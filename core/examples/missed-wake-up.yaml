@@ -4,8 +4,8 @@ kind: Scenario
 metadata: {name: missed-wake-up}
 spec:
   description: >-
-    The pod that keeps api away is deleted at 0:20, but kube-scheduler's hint skips that event, so
-    api sleeps until the five-minute flush. The Findings tab names the moment it would have fitted.
+    The pod that keeps `api` away is deleted at 0:20, but kube-scheduler's hint skips that event, so
+    it sleeps until the five-minute flush. The Findings tab names the moment it would have fitted.
   nodeGroups: [{name: worker, count: 1}]
   steps:
     - at: 20s

@@ -4,7 +4,7 @@ kind: Scenario
 metadata: {name: preemption}
 spec:
   description: >-
-    Every node is full when payments arrives. A budget shields the cheapest pods, so it evicts a
+    Every node is full when `payments` arrives. A budget shields the cheapest pods, so it evicts a
     batch pod instead and waits out its grace period. Open its first attempt for the reasoning.
   until: 1m
   nodeGroups: [{name: worker, count: 3}]

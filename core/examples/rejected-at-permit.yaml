@@ -4,7 +4,7 @@ kind: Scenario
 metadata: {name: rejected-at-permit}
 spec:
   description: >-
-    The pod refused sleeps until a node joins at 0:20, then binds. The pod broken gets an error
+    The pod `refused` sleeps until a node joins at 0:20, then binds. The pod `broken` gets an error
     every time, so it needs no event: it retries on a backoff that doubles up to 10 seconds.
   until: 45s
   nodeGroups: [{name: worker, count: 2}]

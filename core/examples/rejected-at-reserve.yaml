@@ -4,7 +4,7 @@ kind: Scenario
 metadata: {name: rejected-at-reserve}
 spec:
   description: >-
-    The licence plugin refuses solver once, and listens only for new nodes. An unrelated pod at
+    The licence plugin refuses `solver` once, and listens only for new nodes. An unrelated pod at
     0:10 leaves it waiting; the node at 0:20 gets it retried and bound.
   until: 30s
   nodeGroups: [{name: worker, count: 2}]

@@ -6,7 +6,7 @@ spec:
   description: >-
     The first evicted pod's replacement fits nowhere, so the budget allows no second eviction.
     The notice above the map names the budget that holds the drain up.
-  until: 2m
+  until: 6m
   nodeGroups: [{name: worker, count: 3}]
   steps:
     - {at: 10s, drain: {name: worker-0}}

@@ -1,12 +1,13 @@
 """The marks, links and formats that all pages share."""
 
+import re
 from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django import template
 from django.template import Context
 from django.urls import NoReverseMatch, reverse
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
 from core.engine.clock import SECOND_MS, format_duration
@@ -215,6 +216,12 @@ def middle(name: object, width: int = 40) -> str:
         return text
     tail = width // 2
     return f"{text[: width - tail - 1]}…{text[-tail:]}"
+
+
+@register.filter
+def ticks(text: str) -> SafeString:
+    """Sets `what is in backticks` as code."""
+    return SafeString(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
 
 
 @register.filter

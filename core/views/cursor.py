@@ -10,7 +10,7 @@ from django.utils.cache import patch_vary_headers
 
 from core.engine.trace.blocks import CODES
 from core.engine.trace.places import Place
-from core.engine.trace.records import Transition
+from core.engine.trace.records import StepApplied, Transition
 from core.engine.trace.state import State
 from core.models import Run
 from core.services.trace import Trace
@@ -34,16 +34,19 @@ class Cursor:
     def state(self) -> State:
         return self.trace.state(self.seq)
 
-    @property
+    @cached_property
     def at_ms(self) -> int:
-        return self.trace.at_ms(self.seq)
+        """A finished run's clock may have gone on for a while after its last record."""
+        outcome = self.trace.outcome if self.seq == self.run.last_seq else None
+        return outcome.end_ms if outcome else self.trace.at_ms(self.seq)
 
     @cached_property
     def start(self) -> int:
-        """Where playback begins: just before the first pod that needs a node."""
+        """Where the scrubber begins: the input is loaded, and nothing has happened yet."""
         moves = self.trace.rows(Transition)
-        queued = moves.seq[moves.code != CODES[Place.BOUND]]
-        return int(queued[0]) - 1 if len(queued) else 0
+        pops = moves.seq[moves.code == CODES[Place.SCHEDULING]]
+        firsts = [int(seqs[0]) for seqs in (pops, self.trace.rows(StepApplied).seq) if len(seqs)]
+        return min(firsts, default=1) - 1
 
     @property
     def speeds(self) -> list[tuple[int, bool]]:

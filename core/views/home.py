@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -24,8 +25,9 @@ from core.views.forms import (
     stored_clusters,
 )
 from core.views.manifests import yaml_stream
-from core.views.tables.listing import paged, read_text
+from core.views.tables.listing import read_text
 
+_RUNS = 8
 _LARGEST_EDITED = 2000  # documents
 _STARTER = """\
 apiVersion: schedviz/v1
@@ -50,7 +52,7 @@ _STARTER_NODES = "  nodeGroups:\n    - {name: worker, count: 3}\n"
 def home(request: HttpRequest) -> HttpResponse:
     runs = Run.objects.visible_to(request.user).filter(listed=True).select_related("owner")
     search = read_text(request)
-    page = paged(request, runs.filter(name__icontains=search))
+    page = Paginator(runs.filter(name__icontains=search), _RUNS).get_page(request.GET.get("page"))
     context = {
         "form": UploadForm(request),
         "examples": examples().values(),

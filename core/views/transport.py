@@ -19,20 +19,22 @@ _PLOTTED = (Place.BACKOFF, Place.UNSCHEDULABLE, Place.GATED, Place.WAITING, Plac
 
 @require_safe
 def plot(request: HttpRequest, run_id: int) -> HttpResponse:
-    trace = read_cursor(request, run_id).trace
+    cursor = read_cursor(request, run_id)
+    trace, before = cursor.trace, max(cursor.start - 1, 0)
     series = trace.series(_PLOT_POINTS)
     depths = {place.lower(): series.depths[place] for place in _PLOTTED}
     # A pod in its cycle counts as active, or the plot would flicker at every pop.
     busy = [series.depths[place] for place in {Place.ACTIVE} | IN_FLIGHT - {Place.WAITING}]
     depths["active"] = np.sum(busy, axis=0, dtype=np.int64).tolist()
     events = trace.rows(Event)
-    waking = np.searchsorted(events.seq[events.ref > 0], [0, *series.seq], "right")
+    waking = np.searchsorted(events.seq[events.ref > 0], [before, *series.seq], "right")
     steps = trace.seqs(StepApplied)
     shown = trace.read(StepApplied, steps[:: len(steps) // _PLOT_STEPS + 1])
     return JsonResponse(
         {
             "last": trace.last_seq,
-            "exact": trace.last_seq <= _PLOT_POINTS,
+            "start": cursor.start,
+            "exact": trace.last_seq - before <= _PLOT_POINTS,
             "seqs": series.seq,
             "times": [vtime(at_ms) for at_ms in series.at_ms],
             "depths": depths,

@@ -8,6 +8,7 @@ export const docked = root.dataset.docked === "true";
 
 export const cursor = {
   seq: Number(document.getElementById("clock").dataset.seq),
+  start: Number(root.dataset.start),
   playing: false,
   get last() {
     return Number(document.getElementById("run-status").dataset.last);
@@ -89,7 +90,7 @@ export function seek(seq, { push = false } = {}) {
 
 export function togglePlay() {
   if (cursor.playing || (cursor.live && !cursor.pinned)) return seek(cursor.seq);
-  if (cursor.seq >= cursor.last && !cursor.live) cursor.seq = Number(root.dataset.start);
+  if (cursor.seq >= cursor.last && !cursor.live) cursor.seq = cursor.start;
   cursor.playing = true;
   rewrite({ at: cursor.seq });
   announce("wish");

@@ -10,7 +10,8 @@ const FOOT = 22;
 const REFETCH_MS = 700;
 let plot = null;
 
-const xOf = (seq) => (seq / Math.max(cursor.last, 1)) * (canvas.clientWidth - 2) + 1;
+const span = () => Math.max(cursor.last - cursor.start, 1);
+const xOf = (seq) => (Math.max(seq - cursor.start, 0) / span()) * (canvas.clientWidth - 2) + 1;
 
 /** Trace values that hold from each sample to the next. */
 function stairs(pen, values, yOf) {
@@ -68,6 +69,7 @@ function paintMarks(pen, floor) {
 }
 
 function paint() {
+  slider.min = cursor.start;
   slider.max = cursor.last;
   slider.value = cursor.seq;
   slider.setAttribute("aria-valuetext", `step ${cursor.seq} of ${cursor.last}`);
@@ -96,6 +98,7 @@ async function refresh() {
   fetching = true;
   try {
     plot = await (await fetch(root.dataset.plotUrl)).json();
+    cursor.start = plot.start;
     paint();
   } catch {
     // The lost connection is shown elsewhere; try again below.
@@ -112,7 +115,7 @@ function line(text, className = "") {
 
 slider.addEventListener("pointermove", (event) => {
   if (!plot?.seqs.length) return;
-  const seq = (event.offsetX / slider.clientWidth) * cursor.last;
+  const seq = cursor.start + (event.offsetX / slider.clientWidth) * span();
   const i = Math.max(0, plot.seqs.findLastIndex((sample) => sample <= seq));
   const counts = [...QUEUES, "bound"].filter((place) => plot.depths[place][i]);
   const steps = plot.steps.filter((step) => Math.abs(xOf(step.seq) - event.offsetX) < 6);

@@ -27,7 +27,7 @@ _HELD_UP = (*_FAILED, Place.GATED, Place.WAITING, Place.IGNORED)
 class Cause:
     pod: PodSeen  # the one that `why` was said of
     place: Place
-    others: int  # of its family, held up in the same way
+    count: int  # of its family, held up in the same way
     estimated: bool
     why: str = ""
 
@@ -57,7 +57,7 @@ def summarise_pending(cursor: Cursor) -> Pending:
         count=sum(state.counts[place] for place in PENDING),
         bound=state.counts[Place.BOUND],
         causes=causes,
-        unlisted=held_up - sum(cause.others + 1 for cause in causes),
+        unlisted=held_up - sum(cause.count for cause in causes),
     )
 
 
@@ -75,10 +75,10 @@ def _find_causes(cursor: Cursor) -> list[Cause]:
             alike[state.place(pod), _gist(attempts.get(pod))].append(pod)
         for (place, _), group in alike.items():
             assert place is not None
-            size = len(members) * len(group) // len(sample)
+            size = round(len(members) * len(group) / len(sample))
             estimated = len(alike) > 1 and len(sample) < len(members)
-            causes.append(Cause(pods[group[-1]], place, size - 1, estimated))
-    return sorted(causes, key=lambda cause: -cause.others)[:_LINES]
+            causes.append(Cause(pods[group[-1]], place, size, estimated))
+    return sorted(causes, key=lambda cause: -cause.count)[:_LINES]
 
 
 def _failed_attempts(cursor: Cursor, pods: list[int], *, evidence: bool) -> dict[int, Attempt]:
