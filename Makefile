@@ -40,9 +40,10 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.product: pyproject.toml requirements/product.txt | $(BIN)/pip
-	@echo "Installing schedviz into $(VENV). The first time takes about a minute."
+	@echo "Installing schedviz into $(VENV). The first time takes a minute or two."
 	$(BIN)/pip install --quiet -r requirements/product.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
+	@$(BIN)/python -m compileall -q core schedviz
 	@touch $@
 
 $(VENV)/.tools: $(VENV)/.product requirements/tools.txt

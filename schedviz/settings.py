@@ -1,5 +1,6 @@
 """Django's settings. Operators change them through the variables in docs/operating.md."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -149,6 +150,7 @@ except InputError as error:
     raise ImproperlyConfigured(str(error)) from None
 EXTENDER_ALLOW_LIST = env.words("SCHEDVIZ_EXTENDER_ALLOW_LIST")
 EXTENDER_CLIENT_CERT = env.text("SCHEDVIZ_EXTENDER_CLIENT_CERT")
+PLUGINS = tuple(filter(None, env.text("SCHEDVIZ_PLUGINS").split(os.pathsep)))
 DATA_UPLOAD_MAX_MEMORY_SIZE = 64 * 2**20  # pasted text; files are spooled to disk
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
 

@@ -8,6 +8,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 _MIGRATION_LOCK = 0x5C4ED  # any number, as long as every schedviz uses the same
@@ -67,4 +68,7 @@ def _alone() -> Iterator[None]:
     else:
         with (settings.DATA_DIR / "migrate.lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
+            # SQLite would let the machine's other users read it, in a folder that we did not make.
+            if not (database := Path(connection.settings_dict["NAME"])).exists():
+                database.touch(mode=0o600)
             yield

@@ -1,18 +1,22 @@
 """The checks that must come before Django: on WebSockets, and on the size of a request."""
 
+import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
-from channels.auth import AuthMiddlewareStack
+from channels.auth import AuthMiddlewareStack, get_user
 from django.conf import settings
+from django.contrib.sessions.backends.db import SessionStore
 
 from core.access.origins import is_from_this_machine, is_our_host, is_our_origin
+from core.consumers import RUN_GONE
 
 Message = Mapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 Application = Callable[..., Any]
 
+RECHECK_SECONDS = 5
 _SIGNED_OUT_BYTES = 2**20
 
 
@@ -24,13 +28,33 @@ def guard_sockets(inner: Application) -> Application:
     """Apply the rules of `GateMiddleware` to WebSockets, and put the user in their scope."""
 
     async def guarded(scope: dict[str, Any], receive: Receive, send: Send) -> None:
-        if _may_connect(scope):
-            await inner(scope, receive, send)
-        else:
+        if not _may_connect(scope):
             await refuse_socket(scope, receive, send)
+        elif settings.LOGIN_REQUIRED:
+            await inner(scope, receive, _while_signed_in(scope, send))
+        else:
+            await inner(scope, receive, send)
 
     application: Application = AuthMiddlewareStack(guarded)
     return application
+
+
+def _while_signed_in(scope: Message, send: Send) -> Send:
+    """A socket must not outlive a sign-out, a new password or an account that is switched off."""
+    checked_at, closed = time.monotonic(), False
+
+    async def checked_send(message: Message) -> None:
+        nonlocal checked_at, closed
+        if closed:
+            return
+        if message["type"] == "websocket.send" and time.monotonic() - checked_at >= RECHECK_SECONDS:
+            checked_at = time.monotonic()
+            stored = SessionStore(scope["session"].session_key)
+            if not (await get_user({"session": stored})).is_authenticated:
+                closed, message = True, {"type": "websocket.close", "code": RUN_GONE}
+        await send(message)
+
+    return checked_send
 
 
 async def refuse_socket(scope: dict[str, Any], receive: Receive, send: Send) -> None:

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from schedviz.cli.worker import DEFAULT_PROCESSES, queue_processes
-from schedviz.startup import fail, open_database
+from schedviz.cli.common import PluginOption
+from schedviz.cli.worker import DEFAULT_PROCESSES, prepare, queue_processes
+from schedviz.startup import fail
 
 
 def command(
@@ -23,11 +24,12 @@ def command(
     workers: Annotated[
         int, typer.Option(min=0, help="Runs to play at once; 0 leaves all work to other workers.")
     ] = DEFAULT_PROCESSES,
+    plugins: PluginOption = None,
 ) -> None:
     """Serve the dashboard, with workers to play its runs."""
     os.environ["SCHEDVIZ_HOST"] = host  # the settings decide from it whether logins are needed
     listener = _listen(host, port)
-    open_database()
+    prepare(plugins)
 
     import uvicorn
     from django.conf import settings

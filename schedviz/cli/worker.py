@@ -2,14 +2,36 @@
 
 import os
 import threading
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from schedviz.startup import open_database
+from schedviz.cli.common import PluginOption
+from schedviz.startup import fail, open_database
 
 DEFAULT_PROCESSES = max(2, min(4, os.cpu_count() or 2))
 _SHORT_PROCESSES = 2
+
+
+def prepare(plugins: list[str] | None) -> None:
+    """Open the database, and refuse now the settings that would fail every run later."""
+    if plugins:
+        # The environment is how the settings, and the child processes, learn of them.
+        sources = [str(Path(each).resolve()) if Path(each).is_file() else each for each in plugins]
+        os.environ["SCHEDVIZ_PLUGINS"] = os.pathsep.join(sources)
+    open_database()
+
+    from django.conf import settings
+
+    from core.engine.scheduler.extenders.policy import ExtenderPolicy
+    from core.engine.scheduler.sdk.loading import load_plugins
+
+    load_plugins(settings.PLUGINS)
+    try:
+        ExtenderPolicy(tuple(settings.EXTENDER_ALLOW_LIST))
+    except ValueError as error:
+        fail(f"SCHEDVIZ_EXTENDER_ALLOW_LIST: {error}")
 
 
 def queue_processes(runs: int) -> dict[str, int]:
@@ -22,9 +44,10 @@ def command(
     concurrency: Annotated[
         int, typer.Option(min=1, help="Runs to play at once.")
     ] = DEFAULT_PROCESSES,
+    plugins: PluginOption = None,
 ) -> None:
     """Play runs for the server that shares DATABASE_URL and REDIS_URL, or the data folder."""
-    open_database()
+    prepare(plugins)
 
     from schedviz.presence import announced
     from schedviz.supervisor import supervised_workers

@@ -32,6 +32,7 @@ def test_it_plays_a_run_and_stops_cleanly(start_server, stop):
     server = start_server()
     assert server.url.startswith("http://127.0.0.1:")
     assert wait_for_run(server.http, submit(server.http))["summary"]["bound"] == 1
+    assert (server.data_dir / "schedviz.sqlite3").stat().st_mode & 0o077 == 0
     processes = server.tree()
     assert server.stop(stop) == 0
     wait_until(lambda: all_ended(processes), "every worker to end")
@@ -67,6 +68,12 @@ def test_a_port_in_use_is_a_plain_error(server):
     assert result.returncode == 2
     assert "Choose another --host or --port" in result.stderr
     assert "Traceback" not in result.stderr
+
+
+def test_a_plugin_that_cannot_be_loaded_stops_the_start(server):
+    result = server.run("serve", "--port", 0, "--plugin", "absent.py")
+    assert result.returncode == 2
+    assert "absent.py: no such file" in result.stderr
 
 
 def test_an_error_page_shows_no_internals(server):

@@ -62,6 +62,7 @@ def test_the_secret_key_is_generated_once_and_kept_private(setting, tmp_path):
         ("SCHEDVIZ_RUN_TIME_LIMIT", "soon"),
         ("SCHEDVIZ_MAX_INPUT_BYTES", "2Gi"),
         ("SCHEDVIZ_LOG_FORMAT", "xml"),
+        ("SCHEDVIZ_EXTENDER_ALLOW_LIST", "extender.example"),
         ("DATABASE_URL", "mysql://user:s3cret@127.0.0.1/db"),
         ("REDIS_URL", "redis://:s3cret@127.0.0.1:port"),
     ],

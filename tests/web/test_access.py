@@ -1,5 +1,6 @@
 """Walks every route, so that one added later is held to the same rules without being listed."""
 
+import json
 import re
 
 import pytest
@@ -107,18 +108,22 @@ def stored_rows():
     return {m.__name__: list(m.objects.values_list()) for m in models if m.__name__ != "ApiToken"}
 
 
-def socket_reply(path, client=None, host="localhost", origin="http://localhost", peer="127.0.0.1"):
-    """Whether the WebSocket handshake is accepted."""
+def scope_for(path, client=None, host="localhost", origin="http://localhost", peer="127.0.0.1"):
     headers = {"host": host, "origin": origin}
     if client:
         headers["cookie"] = client.cookies.output(attrs=[], header="", sep=";")
-    scope = {
+    return {
         "type": "websocket",
         "path": path,
         "query_string": b"",
         "client": (peer, 50000),
         "headers": [(name.encode(), value.encode()) for name, value in headers.items()],
     }
+
+
+def socket_reply(*arguments, **options):
+    """Whether the WebSocket handshake is accepted."""
+    scope = scope_for(*arguments, **options)
 
     async def shake_hands():
         socket = ApplicationCommunicator(application, scope)
@@ -208,6 +213,28 @@ def test_the_websocket_is_only_for_those_who_may_see_the_run(private, stranger):
         assert socket_reply(path) == "close"
         assert socket_reply(path, client_of(stranger)) == "close"
     assert socket_reply("/no/such/socket/", owner) == "close"
+
+
+def test_an_open_websocket_ends_with_its_session(private, monkeypatch):
+    monkeypatch.setattr("core.access.asgi.RECHECK_SECONDS", 0)
+    scope = scope_for(f"/ws/runs/{private.pk}/", client_of(private.owner))
+
+    async def ask(socket, turn):
+        wish = {"turn": turn, "mode": "pause", "at": turn}
+        await socket.send_input({"type": "websocket.receive", "text": json.dumps(wish)})
+        return (await socket.receive_output(60))["type"]
+
+    async def watch():
+        socket = ApplicationCommunicator(application, scope)
+        await socket.send_input({"type": "websocket.connect"})
+        await socket.receive_output(60)
+        assert await ask(socket, 1) == "websocket.send"
+        await User.objects.aupdate(is_active=False)
+        assert await ask(socket, 2) == "websocket.close"
+        await socket.send_input({"type": "websocket.disconnect", "code": 1000})
+        await socket.wait(60)
+
+    async_to_sync(watch)()
 
 
 def test_without_logins_the_websocket_is_only_for_our_pages_on_this_machine(private, settings):
