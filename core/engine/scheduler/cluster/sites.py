@@ -63,7 +63,7 @@ class Sites:
         """`answer` for each row. It may depend only on `question` and on what `touch` reports."""
         self._place_nodes()
         changed_at = self._changes.of_row
-        values, as_of = self._answers.pop(question, None) or (changed_at[:0], changed_at[:0])
+        values, as_of = self._answers.pop(question, (changed_at[:0], changed_at[:0]))
         if len(values) < len(changed_at):
             values, as_of = grown(values, len(changed_at)), grown(as_of, len(changed_at))
         if len(self._answers) >= _MOST_QUESTIONS:

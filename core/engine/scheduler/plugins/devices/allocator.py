@@ -19,9 +19,10 @@ from core.engine.kube.devices import (
 )
 from core.engine.scheduler.plugins.devices.pools import Offer, Pool
 
-# A step is one look at one device.
-_UPSTREAM_STEPS_PER_MS = 10_000
-_MOST_OWN_STEPS = 500_000
+# A step is one look at one device. Asked for one device more than a node has, the real v1.34.3
+# took 2.5 s with 8 devices (880,000 steps), and ran out of its 10 s with 9.
+_UPSTREAM_STEPS_PER_MS = 500
+_MOST_OWN_STEPS = 100_000
 
 
 class Option(NamedTuple):
@@ -66,6 +67,8 @@ class _Stop(Exception):
 
 
 _TOO_LONG = "the search for a set of devices that meets every request takes too long"
+# The devices picked so far, each with whether it went to the claim at hand.
+_Taken = frozenset[tuple[DeviceId, bool]]
 # By claim and attribute constraint: the value that the devices picked so far share.
 _Shared = frozenset[tuple[tuple[int, int], Attribute]]
 
@@ -147,23 +150,40 @@ class _Search:
         if state in self._dead_ends:
             self._spend(self._dead_ends[state], 1)
             return False
-        steps_before = self._steps
+        steps_before, steps_per_device = self._steps, 0
+        has_counted = left == 1
         for offer in self._candidates(claim, option, left):
             self._spend(1, 1)
-            if (offer.id, True) in taken:
+            if not self._is_free(offer, option, taken) or not _fits(claim, option, offer):
                 continue
-            is_held = offer.id in self._in_use or (offer.id, False) in taken
-            if (is_held and not option.wish.admin_access) or not _fits(claim, option, offer):
+            if steps_per_device:
+                self._spend(steps_per_device, 0)
                 continue
             narrowed = self._constrained(claim, option, offer, shared)
             if narrowed is None:
                 continue
             self._picks.append(Pick(claim, option, offer))
+            steps_so_far = self._steps
             if self._pick(request, option, left - 1, narrowed):
                 return True
             self._picks.pop()
+            if not has_counted and self._are_too_few(claim, option, left, taken):
+                steps_per_device = self._steps - steps_so_far  # every other start fails alike
+            has_counted = True
         self._dead_ends[state] = self._steps - steps_before
         return False
+
+    def _is_free(self, offer: Offer, option: Option, taken: _Taken) -> bool:
+        """Admin access reaches any device that its own claim does not have yet."""
+        is_held = offer.id in self._in_use or (offer.id, False) in taken
+        return (offer.id, True) not in taken and (option.wish.admin_access or not is_held)
+
+    def _are_too_few(self, claim: int, option: Option, left: int, taken: _Taken) -> bool:
+        if self._matched_attributes(claim, option):
+            return False
+        selectors = option.class_selectors + option.wish.selectors
+        free = (offer for offer in self._offers if self._is_free(offer, option, taken))
+        return sum(_selected(selectors, offer) for offer in free) < left
 
     def _candidates(self, claim: int, option: Option, left: int) -> Iterator[Offer]:
         if option.wish.wanted is None:

@@ -79,14 +79,16 @@ class DynamicResources(Plugin):
         if isinstance(claims, Unresolved):
             absent = claims.kind and describe_absent(self.handle, claims.kind, claims.key)
             return Detailed(unresolvable(claims.message), absent)
-        demands = {}
+        # As upstream, a claim that the pod names twice has to be met twice.
+        keys, demands = [], []
         for claim in claims:
             if claim.status.allocation is None:
                 demand = self._demand(claim)
                 if isinstance(demand, Detailed):
                     return demand
-                demands[claim.key] = demand
-        cycle.state[self.name] = _State(claims, list(demands), tuple(demands.values()))
+                keys.append(claim.key)
+                demands.append(demand)
+        cycle.state[self.name] = _State(claims, keys, tuple(demands))
         return SUCCESS if claims else SKIP
 
     def filter(self, cycle: Cycle, view: NodeView) -> Answer:

@@ -133,7 +133,7 @@ class AttachedVolumes:
                 return in_tree_volume(volume.spec)
             return Counted(Attachable(csi.driver, csi.volume_handle))
         storage_class = self._read(StorageClass, claim.class_name, row)
-        return storage_class and _to_be_provisioned(claim, storage_class.provisioner)
+        return _to_be_provisioned(claim, storage_class.provisioner) if storage_class else None
 
     def _read(self, model: type[R], key: str, row: int | None) -> R | None:
         if row is not None:

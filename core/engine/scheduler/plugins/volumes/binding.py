@@ -132,10 +132,11 @@ class VolumeBinding(Plugin):
         reservation: Reservation | None = cycle.state.get(_RESERVATION)
         if reservation is None:
             return SUCCESS
+        prefix = "" if reservation.written_at_ms is None else "binding volumes: "
         try:
             return self._await_binding(cycle.pod, node, reservation)
         except BindingFailed as failure:
-            return error(f"binding volumes: {failure}")
+            return error(f"{prefix}{failure}")
 
     def _await_binding(
         self, pod: Pod, node: str, reservation: Reservation

@@ -41,7 +41,7 @@ class Needs(NamedTuple):
     def signature(self) -> Hashable:
         """The order of the claims counts only where it can change a verdict."""
         return (
-            frozenset(each.claim.key for each in (*self.bound, *self.delayed)),
+            frozenset([b.claim.key for b in self.bound] + [d.claim.key for d in self.delayed]),
             tuple((shape_of(d.claim), d.selected_node, d.promised) for d in self.delayed),
         )
 

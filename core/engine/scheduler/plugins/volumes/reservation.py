@@ -15,7 +15,7 @@ from core.engine.scheduler.plugins.volumes.stock import VolumeStock, reach_of
 
 
 class BindingFailed(Exception):
-    """Its text follows `binding volumes: `."""
+    """Its text is upstream's error."""
 
 
 class Reservation:

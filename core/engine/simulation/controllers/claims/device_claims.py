@@ -57,7 +57,9 @@ class DeviceClaims(Controller):
             owner = obj.metadata.controller
             if owner and change.new is None:
                 self._due_pods[object_key(obj.namespace, owner.name)] = None
-            for user in (*obj.status.reserved_for, *obj.metadata.owner_references):
+            if owner:
+                self._claims_of[owner.uid][obj.key] = None
+            for user in obj.status.reserved_for:
                 self._claims_of[user.uid][obj.key] = None
             self._due_claims[obj.key] = None
 
@@ -73,7 +75,7 @@ class DeviceClaims(Controller):
                 self._sync_pod(pod)
 
     def _sync_pod(self, pod: Pod) -> None:
-        made = {}
+        made: dict[str, str] = {}
         for entry, name in claim_names(pod):
             key = object_key(pod.namespace, name or "")
             claim = self._store.get(ResourceClaim, key)

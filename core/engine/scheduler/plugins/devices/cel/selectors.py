@@ -122,7 +122,7 @@ def _or_empty(match: re.Match[str]) -> str:
 
 @cache
 def _environment() -> cel.Env:
-    declared = defaultdict(list)
+    declared: dict[str, list[cel.Overload]] = defaultdict(list)
     for overload in [*OVERLOADS, *_REGEX_OVERLOADS]:
         declared[overload.name] += _declare(overload)
     return cel.NewEnv(

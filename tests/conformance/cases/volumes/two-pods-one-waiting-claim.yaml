@@ -1,0 +1,77 @@
+apiVersion: v1
+kind: Node
+metadata: {name: small, labels: {kubernetes.io/hostname: small, topology.kubernetes.io/zone: a}}
+status: {allocatable: {cpu: '2', memory: 8Gi, pods: '110'}}
+---
+apiVersion: v1
+kind: Node
+metadata: {name: large, labels: {kubernetes.io/hostname: large, topology.kubernetes.io/zone: b}}
+status: {allocatable: {cpu: '8', memory: 32Gi, pods: '110'}}
+---
+apiVersion: storage.k8s.io/v1
+kind: StorageClass
+metadata: {name: local}
+provisioner: kubernetes.io/no-provisioner
+volumeBindingMode: WaitForFirstConsumer
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: on-small}
+spec:
+  capacity: {storage: 10Gi}
+  accessModes: [ReadWriteOnce]
+  storageClassName: local
+  csi: {driver: disk.example.com, volumeHandle: on-small}
+  nodeAffinity:
+    required:
+      nodeSelectorTerms:
+      - {matchExpressions: [{key: kubernetes.io/hostname, operator: In, values: [small]}]}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: data}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 10Gi}}
+  storageClassName: local
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: other}
+spec:
+  accessModes: [ReadWriteOnce]
+  resources: {requests: {storage: 10Gi}}
+  storageClassName: local
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: a}
+spec:
+  volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+  containers: [{name: c, image: app, resources: {requests: {cpu: '1'}}}]
+---
+apiVersion: schedviz/v1
+kind: Scenario
+metadata: {name: two-pods-one-waiting-claim}
+spec:
+  description: >-
+    Two pods share a claim that waits for its first consumer. The second follows the first to its
+    volume.
+  until: 4s
+  steps:
+  - at: 2s
+    create:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: b}
+      spec:
+        volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]
+        containers: [{name: c, image: app, resources: {requests: {cpu: '1'}}}]
+  - at: 3s
+    create:
+      apiVersion: v1
+      kind: Pod
+      metadata: {name: c}
+      spec:
+        volumes: [{name: other, persistentVolumeClaim: {claimName: other}}]
+        containers: [{name: c, image: app, resources: {requests: {cpu: '1'}}}]

@@ -1,0 +1,70 @@
+"""The search, with its shortcuts, against trying every assignment in order."""
+
+import itertools
+import random
+
+from core.engine.kube.convert import convert
+from core.engine.kube.devices import DeviceConstraint, DeviceWish, ResourceSlice
+from core.engine.scheduler.plugins.devices.allocator import Demand, Failure, Option, allocate
+from core.engine.scheduler.plugins.devices.pools import Offer, Published, gather_pools
+
+SAME_NUMA = DeviceConstraint(match_attribute="d/numa")
+
+
+def random_pools(draw):
+    devices = [
+        {"name": f"g{i}", "attributes": {n: {"int": draw.randint(0, 1)} for n in ("numa", "kind")}}
+        for i in range(draw.randint(1, 6))
+    ]
+    pool = {"name": "p", "resourceSliceCount": 1}
+    spec = {"driver": "d", "pool": pool, "allNodes": True, "devices": devices}
+    source = convert({"kind": "ResourceSlice", "metadata": {}, "spec": spec}, ResourceSlice)
+    offers = [Offer(source, device.name, device, {}) for device in source.spec.devices]
+    return gather_pools([Published(source, offers)])
+
+
+def random_demand(draw):
+    def option(name):
+        expression = f"device.attributes['d'].kind >= {draw.randint(0, 1)}"
+        wish = {"count": draw.randint(1, 3), "selectors": [{"cel": {"expression": expression}}]}
+        return Option(name, convert(wish, DeviceWish), ())
+
+    requests = tuple(
+        tuple(option(f"r{r}/{o}") for o in range(draw.randint(1, 2)))
+        for r in range(draw.randint(1, 2))
+    )
+    return Demand(requests, (SAME_NUMA,) if draw.random() < 0.4 else ())
+
+
+def first_assignment(demands, free):
+    ways = [
+        [
+            [(claim, option.name, offer) for offer in chosen]
+            for option in options
+            for chosen in itertools.combinations(free, option.wish.count)
+            if all(offer.answer(option.wish.selectors[0].cel.expression) for offer in chosen)
+        ]
+        for claim, demand in enumerate(demands)
+        for options in demand.requests
+    ]
+    for parts in itertools.product(*ways):
+        picks = [pick for part in parts for pick in part]
+        numas = {(c, offer.attribute("numa")) for c, _, offer in picks if demands[c].constraints}
+        if len({offer for *_, offer in picks}) == len(picks) and len(numas) == len(dict(numas)):
+            return picks
+    return None
+
+
+def test_the_search_finds_the_first_assignment_that_there_is():
+    solved = 0
+    for seed in range(300):
+        draw = random.Random(seed)
+        pools = random_pools(draw)
+        in_use = {offer.id for offer in pools[0].offers if draw.random() < 0.15}
+        demands = tuple(random_demand(draw) for _ in range(draw.randint(1, 2)))
+        found = allocate(demands, pools, in_use, 0)
+        picks = None if isinstance(found, Failure) else [(c, o.name, d) for c, o, d in found]
+        free = [offer for offer in pools[0].offers if offer.id not in in_use]
+        assert picks == first_assignment(demands, free), seed
+        solved += picks is not None
+    assert 50 < solved < 250
