@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from django import template
 from django.template import Context
 from django.utils.html import format_html, format_html_join
-from django.utils.safestring import SafeString
+from django.utils.safestring import SafeString, mark_safe
 
 from core.engine.clock import format_duration
 from core.engine.explain.matrix import Cell
 from core.engine.explain.scores import NodeScore, Scoreboard
-from core.engine.explain.timeline import Axis, Lane, Span
+from core.engine.explain.timeline import WIDTH, Axis, Lane, Span
 from core.engine.trace.places import PENDING
 from core.engine.trace.status import Code
 from core.engine.wording import listed
@@ -20,8 +20,8 @@ register = template.Library()
 
 _MOST_STAYS = 24  # in a lane that is drawn stay by stay
 _COLUMNS = 240  # in a busier one
-_NARROWEST_MARKED = 2.0
-_NARROWEST_LABELLED = 16.0
+_MARK_PIXELS = 17
+_LETTER_PIXELS = 6
 _SHADES = 5
 _CELL_MARKS = {
     Cell.PASSED: Code.SUCCESS,
@@ -40,7 +40,7 @@ _CELLS = {cell: format_html("<td>{}</td>", verdict(code)) for cell, code in _CEL
 
 @register.simple_tag
 def cells(row: list[Cell]) -> SafeString:
-    return format_html_join("", "{}", ((_CELLS[cell],) for cell in row))
+    return mark_safe("".join(_CELLS[cell] for cell in row))
 
 
 @register.simple_tag
@@ -88,7 +88,12 @@ def score_bar(board: Scoreboard, score: NodeScore) -> SafeString:
 @register.simple_tag
 def time_axis(axis: Axis) -> SafeString:
     ticks = (
-        (tick.x, "end" if tick.x == 100 else "start", -4 if tick.x == 100 else 4, vtime(tick.at_ms))
+        (
+            tick.x,
+            "end" if tick.x == WIDTH else "start",
+            -4 if tick.x == WIDTH else 4,
+            vtime(tick.at_ms),
+        )
         for tick in axis.ticks()
     )
     tick = (
@@ -100,37 +105,36 @@ def time_axis(axis: Axis) -> SafeString:
 
 
 @register.simple_tag
-def lane(axis: Axis, moves: Lane, narrow: bool = False) -> SafeString:
+def lane(axis: Axis, moves: Lane, pixels: int) -> SafeString:
+    """`pixels` is about the least width that it gets, which decides what has room for a label."""
     spent = moves.time_in_places(axis.now_ms)
     label = ", ".join(f"{place_name(p)} {format_duration(ms)}" for p, ms in spent) or "No waiting"
     if len(moves.seq) <= _MOST_STAYS:
-        stays = ((_stay(span, 2.2 if narrow else 1),) for span in axis.spans(moves))
+        stays = ((_stay(span, span.width * pixels / WIDTH),) for span in axis.spans(moves))
         drawn = format_html_join("", "{}", stays)
         return format_html('<svg class="lane" role="img" aria-label="{}">{}</svg>', label, drawn)
-    paths = (
-        (place.lower(), "".join(f"M{x} 0h{width}v1H{x}z" for x, width in runs))
+    paths = [
+        (f"is-{place.lower()}", "".join(f"M{x} 0h{width}v1H{x}z" for x, width in runs))
         for place, runs in axis.sampled(moves, _COLUMNS).items()
-    )
+    ]
+    paths.append(("attempts", "".join(f"M{x} 0v1" for x in axis.attempt_columns(moves, _COLUMNS))))
     return format_html(
-        '<svg class="lane" role="img" aria-label="{}" viewBox="0 0 {} 1" '
-        'preserveAspectRatio="none">{}</svg>',
-        label,
+        '<svg class="lane" role="img" viewBox="0 0 {} 1" preserveAspectRatio="none">'
+        "<title>{}. Each line stands for one attempt or more.</title>{}</svg>",
         _COLUMNS,
-        format_html_join("", '<path class="is-{}" d="{}"/>', paths),
+        label,
+        format_html_join("", '<path class="{}" d="{}"/>', paths),
     )
 
 
-def _stay(span: Span, scale: float) -> SafeString:
+def _stay(span: Span, pixels: float) -> SafeString:
     name, lasted = place_name(span.place), format_duration(span.duration_ms)
     words = f"{name} {lasted}" if span.duration_ms and span.place in PENDING else name
     drawn = format_html('<rect x="{}%" width="{}%" height="100%"/>', span.x, span.width)
-    if span.width >= _NARROWEST_MARKED * scale:
-        drawn += format_html(
-            '<use class="mark" href="#i-{}" x="{}%" y="4" width="12" height="12"/>',
-            span.place.lower(),
-            span.x,
-        )
-    if span.width >= _NARROWEST_LABELLED * scale:
+    if pixels >= _MARK_PIXELS:
+        mark = '<use class="mark" href="#i-{}" x="{}%" y="4" width="12" height="12"/>'
+        drawn += format_html(mark, span.place.lower(), span.x)
+    if pixels >= _MARK_PIXELS + _LETTER_PIXELS * (len(words) + 1):
         drawn += format_html('<text x="{}%" dx="20" y="14">{}</text>', span.x, words)
     return format_html(
         '<g class="is-{}" data-seek="{}"><title>{}, from {}</title>{}</g>',

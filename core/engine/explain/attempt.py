@@ -70,7 +70,7 @@ def describe_win(attempt: Attempt, vocabulary: Vocabulary) -> str:
     second = board.runner_up
     if board.tied > 1 or second is None:
         others = counted(board.tied - 1, "other node")
-        return f"tied with {others} at {counted(board.best, 'point')}, and the seed picked it"
+        return f"tied with {others} at {counted(board.best, 'point')} and won the seeded draw"
     leads = [lead for lead in board.leads_over(second) if lead[1] > 0]
     thanks = f", {'mostly ' * (len(leads) > 1)}on {leads[0][0]}" if leads else ""
     margin = counted(second.behind, "point")

@@ -23,7 +23,7 @@ _VERBS = {
     "All": ("changes in any way", "changed"),
     "UpdateNodeAllocatable": ("changes its allocatable", "changed its allocatable"),
     "UpdateNodeLabel": ("changes its labels", "changed its labels"),
-    "UpdateNodeTaint": ("changes its taints", "changed its taints or was uncordoned"),
+    "UpdateNodeTaint": ("changes its taints", "changed its taints"),
     "UpdateNodeCondition": ("changes a condition", "changed a condition"),
     "UpdateNodeAnnotation": ("changes its annotations", "changed its annotations"),
     "UpdatePodLabel": ("changes its labels", "changed its labels"),
@@ -124,15 +124,14 @@ def _skip(event: Event, plugin: str, parked: Transition) -> HintAnswer:
 
 
 def _nobody_listens(event: Event, rejectors: Sequence[str], profile: ProfileInfo) -> str:
-    many = len(rejectors) > 1
-    deaf = f"{listed(rejectors)} {'do' if many else 'does'} not listen for this."
+    deaf = f"{listed(rejectors)} {'do' if len(rejectors) > 1 else 'does'} not listen for"
     picky = any(
         each.plugin in rejectors and each.resource == POD and each.actions & Action.Update
         for each in profile.listeners
     )
     if picky and event.action == Action.Update and event.resource.endswith(POD):
-        return f"{deaf} A registration for specific pod updates does not hear a plain one."
-    return deaf
+        return f"{deaf} a plain update of a pod, only for certain kinds."
+    return f"{deaf} this."
 
 
 def _describe_listeners(listeners: Sequence[Listener]) -> str:

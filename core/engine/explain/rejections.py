@@ -64,7 +64,7 @@ class Evidence:
 
     @property
     def where(self) -> str:
-        return listed(self.names, NAMES_SHOWN, total=self.count)
+        return _where(self.names, self.count)
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Rejection:
 
     @property
     def where(self) -> str:
-        return listed(self.names, NAMES_SHOWN, total=self.count) if self.names else ""
+        return _where(self.names, self.count) if self.names else ""
 
 
 def node_verdicts(filtering: Filtering) -> Ints:
@@ -147,6 +147,10 @@ def _verdict_counts(attempt: Attempt) -> Counter[int]:
         counts[filtering.others] += attempt.cluster_size - len(filtering.nodes)
     del counts[PASSED]
     return +counts
+
+
+def _where(names: list[str], count: int) -> str:
+    return listed(names, NAMES_SHOWN if count <= NAMES_SHOWN else 1, total=count)
 
 
 def _names(nodes: Ints, vocabulary: Vocabulary) -> list[str]:

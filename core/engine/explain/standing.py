@@ -1,7 +1,7 @@
 """Where a pod stands at one moment, and why, in a sentence."""
 
 from core.engine.clock import format_duration
-from core.engine.explain.attempt import describe_attempt, describe_win
+from core.engine.explain.attempt import describe_attempt, describe_win, refusal
 from core.engine.explain.story import describe_move
 from core.engine.trace.attempts import Result
 from core.engine.trace.places import Place
@@ -35,6 +35,8 @@ def describe_standing(move: Transition, attempt: Attempt | None, vocabulary: Voc
     if cause.startswith(_PLAIN_OPENINGS):
         cause = cause[0].lower() + cause[1:]
     if place is Place.UNSCHEDULABLE:
+        call = refusal(attempt) if attempt.node is None else None
+        cause = sentence(call.detail) if call and call.detail else cause
         return f"Pending because {cause}"
     if place is Place.BACKOFF and move.backoff:
         length = format_duration(move.backoff.free_at_ms - move.backoff.failed_at_ms)

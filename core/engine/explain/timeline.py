@@ -88,6 +88,10 @@ class Axis:
 
     def sampled(self, lane: Lane, columns: int) -> dict[Place, list[tuple[int, int]]]:
         """For a lane too busy to draw stay by stay: each place's runs, as (column, length)."""
+        lasting = lane.durations(self.now_ms) > 0
+        if lasting.any():  # instants are narrower than a column, and sampling them is only noise
+            lasting[[0, -1]] = True
+            lane = Lane(*(column[lasting] for column in lane))
         centres = (np.arange(columns) + 0.5) * WIDTH / columns
         stays = np.searchsorted(self._edges(lane)[:-1], centres, "right") - 1
         codes = np.where(stays < 0, CODES[Place.DELETED], lane.place[stays])
@@ -97,6 +101,10 @@ class Axis:
             runs.setdefault(PLACES[codes[start]], []).append((int(start), int(length)))
         runs.pop(Place.DELETED, None)
         return runs
+
+    def attempt_columns(self, lane: Lane, columns: int) -> list[int]:
+        starts = self._edges(lane)[:-1][lane.place == CODES[Place.SCHEDULING]]
+        return sorted({int(x * columns / WIDTH) for x in starts.tolist()})
 
     def _edges(self, lane: Lane) -> NDArray[np.float64]:
         return np.append(self._x[np.searchsorted(self._seqs, lane.seq)], WIDTH)

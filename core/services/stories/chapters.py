@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from django.db.models import Case, Count, Max, Q, QuerySet, When
 
 from core.engine.explain import story
-from core.engine.explain.listening import Silence, awaited_events, explain_silence
+from core.engine.explain.listening import Silence, explain_silence
 from core.engine.explain.quirks import requeue_quirks
 from core.engine.trace.records import Attempt, PodSeen, ProfileInfo, Transition
 from core.models import Event
@@ -45,7 +45,6 @@ class WaitChapter:
     is_over: bool
     duration_ms: int
     cause: Happening | None  # an event that did wake it, only for a gate to hold it
-    awaited: list[tuple[str, str]]
     passed: list[Passed]
 
     @property
@@ -79,6 +78,7 @@ class Narrator:
     def __init__(self, trace: Trace, settings: Settings, pod: PodSeen, until: int, now_ms: int):
         self._trace, self._settings, self._pod = trace, settings, pod
         self._until, self._now_ms = until, now_ms
+        self._pointed_out: set[str] = set()  # quirks, which are told once
 
     def tell(self, moves: Sequence[Transition], attempts: Sequence[Attempt]) -> list[Chapter]:
         """At most four queries, however long the waits were."""
@@ -135,7 +135,6 @@ class Narrator:
             is_over=end is not None,
             duration_ms=(end.at_ms if end else self._now_ms) - move.at_ms,
             cause=happenings.get(move.cause),
-            awaited=awaited_events(move, self._profile(move)),
             passed=[self.passed(count, happenings[seq], move) for count, seq in passed],
         )
 
@@ -144,6 +143,9 @@ class Narrator:
         if move.backoff:
             arithmetic = story.describe_backoff(move.backoff, self._settings.at(move.seq))
             backoff = f"{arithmetic} {story.describe_backoff_served(requeue)}"
+        quirks = requeue_quirks(move, cause.event, self._profile(move)) if cause else []
+        quirks = [quirk for quirk in quirks if quirk not in self._pointed_out]
+        self._pointed_out.update(quirks)
         return RequeueChapter(
             move=move,
             words=story.describe_requeue(requeue, cause.words if cause else ""),
@@ -152,7 +154,7 @@ class Narrator:
             backoff=backoff,
             retry=story.describe_retry(requeue, self._trace.vocabulary),
             helped=story.retry_helped(requeue.retry) if requeue.retry else None,
-            quirks=requeue_quirks(move, cause.event, self._profile(move)) if cause else [],
+            quirks=quirks,
         )
 
     def _profile(self, move: Transition) -> ProfileInfo:

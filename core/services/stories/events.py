@@ -7,7 +7,7 @@ import numpy as np
 
 from core.engine.explain.changes import Change, changed_fields
 from core.engine.explain.listening import describe_event
-from core.engine.scheduler.events import UNSCHEDULED_POD
+from core.engine.scheduler.events import UNSCHEDULED_POD, Action
 from core.engine.scheduler.host import SCHEDULER
 from core.engine.trace.attempts import Result
 from core.engine.trace.blocks import CODES, NONE
@@ -32,9 +32,11 @@ class Happening:
 
     @property
     def words(self) -> str:
-        event, version = self.event, self.version
-        if version and version.actor == SCHEDULER and event.resource == UNSCHEDULED_POD:
+        event = self.event
+        if event.resource == UNSCHEDULED_POD and self.version and self.version.actor == SCHEDULER:
             return f"the scheduler wrote the status of {event.subject}"
+        if event.action == Action.UpdateNodeTaint and any(map(_is_uncordon, self.changes)):
+            return f"{event.subject} was uncordoned"
         return describe_event(event)
 
 
@@ -48,23 +50,9 @@ class Woken:
     bound: int  # by that attempt
 
 
-def read_changes(
-    trace: Trace, seqs: Iterable[int]
-) -> dict[int, tuple[ObjectVersion, list[Change]]]:
-    """Object versions by seq, each with the fields that it changed."""
-    versions = trace.read(ObjectVersion, set(seqs))
-    updates = [version for version in versions if version.operation is Operation.UPDATE]
-    earlier = trace.read(ObjectVersion, [version.previous for version in updates])
-    changes = {
-        version.seq: changed_fields(before.body, version.body)
-        for before, version in zip(earlier, updates, strict=True)
-    }
-    return {version.seq: (version, changes.get(version.seq, [])) for version in versions}
-
-
 def read_happenings(trace: Trace, seqs: Iterable[int]) -> dict[int, Happening]:
     events = trace.read(Event, set(seqs))
-    changes = read_changes(trace, (event.version for event in events if event.version))
+    changes = _read_changes(trace, (event.version for event in events if event.version))
     return {each.seq: Happening(each, *changes.get(each.version, (None, []))) for each in events}
 
 
@@ -95,4 +83,27 @@ def find_unmoved(trace: Trace, event: Event, woken: Woken) -> Ints:
     waiting = np.concatenate([state.members(Place.UNSCHEDULABLE), state.members(Place.GATED)])
     if event.only_pod is not None:
         waiting = waiting[waiting == event.only_pod]
-    return state.moved_at[waiting[~np.isin(waiting, woken.pods)]]
+    return np.take(state.moved_at, waiting[~np.isin(waiting, woken.pods)])
+
+
+def _read_changes(
+    trace: Trace, seqs: Iterable[int]
+) -> dict[int, tuple[ObjectVersion, list[Change]]]:
+    """Object versions by seq, each with the fields that it changed."""
+    versions = trace.read(ObjectVersion, set(seqs))
+    updates = [version for version in versions if version.operation is Operation.UPDATE]
+    earlier = trace.read(ObjectVersion, [version.previous for version in updates])
+    changes = {
+        version.seq: [
+            change
+            for change in changed_fields(before.body, version.body)
+            # The attempt tells its failure better than the condition that repeats it.
+            if version.actor != SCHEDULER or "PodScheduled" not in str(change)
+        ]
+        for before, version in zip(earlier, updates, strict=True)
+    }
+    return {version.seq: (version, changes.get(version.seq, [])) for version in versions}
+
+
+def _is_uncordon(change: Change) -> bool:
+    return (change.path, change.before) == ("spec.unschedulable", "true")

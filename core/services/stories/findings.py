@@ -2,16 +2,20 @@
 
 import logging
 from contextlib import suppress
+from datetime import timedelta
 
 import msgspec
 from django.db import Error as DatabaseError
 from django.db import IntegrityError
+from django.db.models.functions import Now
 
 from core.engine.explain.findings import Findings, examine
 from core.models import Run, Status, StoredFindings
 from core.services.trace import NoSuchRecord, Trace
 
 logger = logging.getLogger(__name__)
+
+_PATIENCE = timedelta(minutes=5)
 
 
 def store_findings(run_id: int) -> None:
@@ -28,7 +32,7 @@ def store_findings(run_id: int) -> None:
         raise
     except Exception as error:  # an imported trace may hold anything
         logger.exception("findings failed", extra={"run": run_id})
-        stored.error = f"{type(error).__name__}: {error!r}"[:500]
+        stored.error = repr(error)[:500]
     with suppress(IntegrityError):  # the task was delivered twice, or the run has been deleted
         stored.save(force_insert=True)
 
@@ -39,6 +43,12 @@ def read_findings(run: Run) -> tuple[Findings | None, str]:
     if stored is None or stored.error:
         return None, stored.error if stored else ""
     return msgspec.json.decode(stored.data, type=Findings), ""
+
+
+def ask_again_if_lost(run: Run) -> None:
+    """For a run without findings: if their worker has died, housekeeping sends the task again."""
+    overdue = Run.objects.filter(status=Status.FINISHED, dispatched_at__lt=Now() - _PATIENCE)
+    overdue.filter(pk=run.pk).update(dispatched_at=None)
 
 
 def _examine(trace: Trace) -> Findings:

@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
+from core.engine.explain.listening import awaited_events
 from core.engine.explain.quirks import wait_quirks
 from core.engine.explain.standing import describe_standing
+from core.engine.explain.story import PARKED
 from core.engine.explain.timeline import Lane
 from core.engine.kube.kinds import parse
 from core.engine.kube.pod import Pod
@@ -17,7 +19,7 @@ from core.engine.trace.records import Attempt, ObjectVersion, Transition
 from core.engine.trace.vocabulary import Ints
 from core.models import Notice
 from core.services.stories.attempts import ExplainedAttempt, read_attempts
-from core.services.stories.chapters import Chapter, Narrator, WaitChapter
+from core.services.stories.chapters import Chapter, Narrator
 from core.services.stories.lanes import read_lanes
 from core.services.stories.settings import Settings
 from core.services.trace import Trace
@@ -59,38 +61,37 @@ class PodStory:
         self.is_pending = self.move.target in PENDING
         versions = trace.seqs(ObjectVersion, pod=pod, until=until)
         self._first_version, self.version = trace.read(ObjectVersion, versions[[0, -1]])
-        self._ends = read_attempts(trace, [*self._attempts[:1], *self._attempts[-1:]], until)
-        self.latest = (
-            ExplainedAttempt(self._ends[-1], trace, self._settings) if self._ends else None
-        )
+        ends = read_attempts(trace, [*self._attempts[:1], *self._attempts[-1:]], until)
+        self._first_attempt, self._last_attempt = ends or (None, None)
+        self.latest = ExplainedAttempt(ends[-1], trace, self._settings) if ends else None
 
     @property
     def answer(self) -> str:
-        attempt = self.latest.attempt if self.latest else None
-        return describe_standing(self.move, attempt, self._trace.vocabulary)
+        return describe_standing(self.move, self._last_attempt, self._trace.vocabulary)
 
     @property
     def requests(self) -> list[tuple[str, int]]:
         return list(pod_requests(_typed(self.version)).accounted.items())
 
-    @cached_property
-    def wait(self) -> WaitChapter | None:
-        """The wait that is going on."""
-        chapters = self._narrator.tell([self.move], [])
-        return next((each for each in chapters if isinstance(each, WaitChapter)), None)
+    @property
+    def awaited(self) -> list[tuple[str, str]]:
+        """The plugins that can end the wait that is going on, each with its events."""
+        if self.move.target not in PARKED:
+            return []
+        profile = self._settings.profile(self.pod.scheduler_name, self._until)
+        return awaited_events(self.move, profile)
 
     @property
     def wait_quirks(self) -> list[str]:
-        return wait_quirks(self.move, self.latest and self.latest.attempt, self.version.body)
+        return wait_quirks(self.move, self._last_attempt, self.version.body)
 
     @cached_property
     def second_opinion(self) -> SecondOpinion | None:
         theirs = cluster_message(_typed(self._first_version))
         if not theirs or self._first_version.actor != "input":
             return None
-        ours = self._ends[0] if self._ends else None
-        message = ours.message if ours else ""
-        return SecondOpinion(theirs, ours, compare_messages(theirs, message) if ours else None)
+        ours = self._first_attempt
+        return SecondOpinion(theirs, ours, compare_messages(theirs, ours.message) if ours else None)
 
     @cached_property
     def notices(self) -> list[Notice]:

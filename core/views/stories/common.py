@@ -1,9 +1,9 @@
 """What the pages about pods, attempts and events share."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.http import Http404, HttpRequest
 
 from core.engine.trace.records import AnyRecord
@@ -16,8 +16,10 @@ def require_record(cursor: Cursor, kind: type[AnyRecord], seq: int) -> None:
         raise Http404(f"no {kind.__name__} at {seq}")
 
 
-def page_of(request: HttpRequest, items: Sequence[Any] | Ints, size: int) -> Page[Any]:
-    return Paginator(items, size).get_page(request.GET.get("page"))  # type: ignore[arg-type]
+def page_of(
+    request: HttpRequest, items: "range | Ints | QuerySet[Any, int]", size: int
+) -> Page[Any]:
+    return Paginator(items, size).get_page(request.GET.get("page"))
 
 
 def asked_node(request: HttpRequest, cursor: Cursor) -> tuple[int | None, str]:

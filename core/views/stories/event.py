@@ -5,8 +5,9 @@ from typing import Any
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from core.engine.explain.listening import explain_silence, hearers
+from core.engine.explain.listening import Silence, explain_silence, hearers
 from core.engine.explain.story import Requeued, describe_retry
+from core.engine.scheduler.events import ANY
 from core.engine.trace.blocks import NONE
 from core.engine.trace.records import Event, Transition
 from core.services.stories.attempts import read_attempts
@@ -54,7 +55,7 @@ def _describe(request: HttpRequest, cursor: Cursor, seq: int, size: int) -> dict
         requeue = Requeued(move, move.rejectors, retry=retries.get(move.pod))
         return describe_retry(requeue, trace.vocabulary)
 
-    def silence(parked: Transition) -> object:
+    def silence(parked: Transition) -> Silence:
         pod = trace.pods[parked.pod]
         profile = settings.profile(pod.scheduler_name, seq)
         return explain_silence(event, parked, profile, pod.priority)
@@ -66,7 +67,7 @@ def _describe(request: HttpRequest, cursor: Cursor, seq: int, size: int) -> dict
         "woken": woken,
         "untried": int((woken.retries == NONE).sum()),
         "unmoved_count": len(unmoved),
-        "listening": [] if event.resource == "*" else [*dict.fromkeys(e.plugin for e in listening)],
+        "listening": [] if event.resource == ANY else [*dict.fromkeys(e.plugin for e in listening)],
         "page": page,
         "woken_rows": [
             (trace.pods[move.pod], move, outcome(move))

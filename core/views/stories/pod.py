@@ -6,8 +6,8 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
 from core.engine.explain.findings import Missed
+from core.engine.explain.story import PARKED
 from core.engine.explain.timeline import Axis
-from core.engine.trace.places import Place
 from core.engine.trace.records import Transition
 from core.services.stories.chapters import Narrator, events_passing
 from core.services.stories.events import read_happenings
@@ -45,7 +45,7 @@ def wait_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
     trace = cursor.trace
     require_record(cursor, Transition, number)
     parked = trace.get(Transition, number)
-    if parked.target not in (Place.UNSCHEDULABLE, Place.GATED):
+    if parked.target not in PARKED:
         raise Http404("that move began no wait")
     end = next_after(trace.seqs(Transition, pod=parked.pod, until=cursor.seq), number)
     ended_by = trace.get(Transition, end) if end else None

@@ -1,0 +1,114 @@
+"""Small scenarios, played in memory and read the way that a stored trace is."""
+
+import json
+
+from core.engine.explain.attempt import concluded
+from core.engine.explain.findings import examine
+from core.engine.explain.story import tell_story
+from core.engine.scenario.load import load_text
+from core.engine.simulation.run import Simulation
+from core.engine.trace import records as rec
+
+HOSTNAME = "kubernetes.io/hostname"
+TAINT = {"key": "gpu", "value": "present", "effect": "NoSchedule"}
+
+
+def node(name, cpu=4, labels=None, **spec):
+    return {
+        "apiVersion": "v1",
+        "kind": "Node",
+        "metadata": {"name": name, "labels": {HOSTNAME: name, **(labels or {})}},
+        "spec": spec,
+        "status": {"allocatable": {"cpu": str(cpu), "memory": "8Gi", "pods": "110"}},
+    }
+
+
+def pod(name, cpu=1, labels=None, **spec):
+    container = {"name": "main", "image": "app", "resources": {"requests": {"cpu": str(cpu)}}}
+    return {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": {"name": name, "labels": labels or {}},
+        "spec": {"containers": [container], **spec},
+    }
+
+
+def avoiding(**labels):
+    term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": labels}}
+    return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
+
+
+def priority_class(name, value):
+    kind = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
+    return {**kind, "metadata": {"name": name}, "value": value}
+
+
+def create(at, document, **more):
+    return {"at": at, "create": document, **more}
+
+
+def patch(at, kind, name, **merge):
+    return {"at": at, "patch": {"kind": kind, "name": name, "merge": merge}}
+
+
+def delete(at, name):
+    return {"at": at, "delete": {"kind": "Pod", "name": name, "gracePeriodSeconds": 0}}
+
+
+def scenario(*documents, **spec):
+    script = {"apiVersion": "schedviz/v1", "kind": "Scenario", "metadata": {"name": "story"}}
+    return "\n---\n".join(map(json.dumps, (*documents, {**script, "spec": spec})))
+
+
+# A running pod repels the waiting one, whose hints do not notice when it goes.
+REPELLED = (
+    node("only"),
+    pod("loner", nodeName="only", affinity=avoiding(app="web")),
+    pod("web", labels={"app": "web"}),
+)
+
+
+class Played:
+    def __init__(self, text):
+        simulation = Simulation(load_text(text))
+        self.records = [record for batch in simulation.batches() for record in batch]
+        self.vocabulary = simulation.recorder.vocabulary
+        self.end_ms = simulation.outcome().end_ms
+        self.pods = {each.name: each.pod for each in self.stream(rec.PodSeen)}
+        self.profile = self.configured(1).profiles[0]
+
+    def stream(self, *kinds, evidence=True):
+        return (record for record in self.records if isinstance(record, kinds))
+
+    def get(self, kind, seq):
+        assert isinstance(self.records[seq - 1], kind)
+        return self.records[seq - 1]
+
+    def configured(self, seq):
+        every = list(self.stream(rec.Configured))
+        return [every[0], *(each for each in every if each.seq <= seq)][-1]
+
+    def moves(self, name):
+        return [move for move in self.stream(rec.Transition) if move.pod == self.pods[name]]
+
+    def attempts(self, name):
+        ends = {end.attempt: end for end in self.stream(rec.AttemptEnd)}
+        own = (each for each in self.stream(rec.Attempt) if each.pod == self.pods[name])
+        return [concluded(each, ends[each.seq]) if each.seq in ends else each for each in own]
+
+    def chapters(self, name, kind):
+        story = tell_story(self.moves(name), self.attempts(name))
+        return [chapter for chapter in story if isinstance(chapter, kind)]
+
+    def events(self, label):
+        return [event for event in self.stream(rec.Event) if event.label == label]
+
+    def node(self, name):
+        return self.vocabulary.nodes.ids[name]
+
+    def findings(self, **options):
+        return examine(self, self.end_ms, **options)
+
+
+def play(*documents, **spec):
+    return Played(scenario(*documents, **spec))
