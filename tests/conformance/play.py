@@ -78,7 +78,7 @@ def _restore(plane: ControlPlane, objects: list[Json]) -> None:
 def _creatable(dumped: Json, new_uids: dict[str, str]) -> Json:
     text = json.dumps(dumped, default=lambda moment: f"{moment:%Y-%m-%dT%H:%M:%SZ}")
     for old, new in new_uids.items():
-        text = text.replace(old, new)
+        text = text.replace(f'"uid": "{old}"', f'"uid": "{new}"')
     obj = json.loads(text)
     metadata = obj["metadata"]
     for field in _SET_BY_THE_SERVER:

@@ -3,7 +3,7 @@
 Follows the disruption controller and the eviction subresource of Kubernetes 1.34.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -29,6 +29,7 @@ _WITHOUT_SCALE = ("DaemonSet", "Job", "Node")
 class Refusal(NamedTuple):
     budget: str  # the key of one whose change may lift it
     reason: str
+    is_general: bool = False  # any healthy pod of the budget would be refused
 
 
 @dataclass
@@ -60,34 +61,32 @@ class DisruptionController(Controller):
         self._pods: dict[str, Pod] = {}
         self._tallies: dict[str, _Tally] = {}
         self._stale: dict[str, None] = {}
-        self._on_change: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
+        # Told the key of a budget, and of its pod that changed or "". It must not write.
+        self.on_change: Callable[[str, str], None] = lambda budget, pod: None
 
-    def when_changed(self, budget: str, action: Callable[[], None]) -> None:
-        """Call `action` once, at the next change of the budget or its pods. It must not write."""
-        self._on_change[budget].append(action)
-
-    def request_eviction(self, pod: Pod) -> Refusal | None:
-        """None lets the pod go, and uses up a disruption if it takes one."""
+    def refusal_of(self, pod: Pod) -> Refusal | None:
+        """What the Eviction API would hold against evicting the pod now."""
         healthy = is_ready(pod)
         if not is_active(pod) or (not healthy and pod.status.phase == "Pending"):
             return None
-        keys = sorted(self._matcher.selectors_of(pod))
-        if len(keys) > 1:
-            return Refusal(
-                keys[0], f"the budgets {' and '.join(keys)} overlap, which forbids eviction"
-            )
-        budget = self.world.store.get(PodDisruptionBudget, keys[0]) if keys else None
-        if budget is None:
+        budgets = self._budgets_of(pod)
+        if len(budgets) > 1:
+            names = " and ".join(budget.key for budget in budgets)
+            return Refusal(budgets[0].key, f"the budgets {names} overlap, and so forbid eviction")
+        if not budgets or (status := budgets[0].status).disruptions_allowed > 0:
             return None
-        status = budget.status
-        always = budget.spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
+        always = budgets[0].spec.unhealthy_pod_eviction_policy == "AlwaysAllow"
         if not healthy and (always or status.current_healthy >= status.desired_healthy > 0):
             return None
-        if status.disruptions_allowed <= 0:
-            counts = f"{status.current_healthy} healthy, {status.desired_healthy} required"
-            return Refusal(budget.key, f"{budget.title} allows no disruption ({counts})")
-        self._write(budget, replace(status, disruptions_allowed=status.disruptions_allowed - 1))
-        return None
+        counts = f"{status.current_healthy} healthy, {status.desired_healthy} required"
+        reason = f"{budgets[0].title} allows no disruption ({counts})"
+        return Refusal(budgets[0].key, reason, is_general=healthy)
+
+    def use_up_disruption(self, pod: Pod) -> None:
+        for budget in self._budgets_of(pod) if is_ready(pod) else ():
+            status, fewer = budget.status, budget.status.current_healthy - 1
+            allowed = status.disruptions_allowed - 1
+            self._write(budget, replace(status, disruptions_allowed=allowed, current_healthy=fewer))
 
     def observe(self, change: Change) -> None:
         old, new = change.old, change.new
@@ -122,7 +121,7 @@ class DisruptionController(Controller):
                 self._tallies[key].count(pod, sign)
                 if is_news:
                     self._stale[key] = None
-                    self._announce(key)
+                    self.on_change(key, pod.key)
 
     def _budget_changed(
         self, key: str, old: PodDisruptionBudget | None, new: PodDisruptionBudget | None
@@ -131,10 +130,10 @@ class DisruptionController(Controller):
             self._matcher.remove_selector(key)
             del self._tallies[key]
             # It may have been one of two that overlapped.
-            for waited_for in list(self._on_change):
-                self._announce(waited_for)
+            for waited_for in [key, *self._tallies]:
+                self.on_change(waited_for, "")
             return
-        self._announce(key)
+        self.on_change(key, "")
         if old is None or old.spec.selector != new.spec.selector:
             tally = self._tallies[key] = _Tally()
             selector = compile_selector(new.spec.selector)
@@ -143,9 +142,9 @@ class DisruptionController(Controller):
         if not new.raw.get("status") or (old and old.spec != new.spec and old.status == new.status):
             self._stale[key] = None
 
-    def _announce(self, key: str) -> None:
-        for action in self._on_change.pop(key, ()):
-            action()
+    def _budgets_of(self, pod: Pod) -> list[PodDisruptionBudget]:
+        keys = sorted(self._matcher.selectors_of(pod))
+        return [each for key in keys if (each := self.world.store.get(PodDisruptionBudget, key))]
 
     def _status(self, budget: PodDisruptionBudget, tally: _Tally) -> BudgetStatus:
         least, most = budget.spec.min_available, budget.spec.max_unavailable

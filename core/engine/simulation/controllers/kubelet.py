@@ -48,9 +48,8 @@ class Kubelet(Controller):
 
     def _admit(self, pod: Pod, is_running: bool) -> None:
         start_up_ms = self.world.scenario.spec.latency.start_up
-        if pod.node_name in self.world.store.lost_nodes:
-            self._report(pod, "Pending", NOT_READY)
-        elif start_up_ms and not is_running:
+        is_lost = pod.node_name in self.world.store.lost_nodes
+        if not is_running and (start_up_ms or is_lost):
             self._report(pod, "Pending", NOT_READY)
             self._after(start_up_ms, pod, partial(self._start, pod.key), Phase.CONTROLLER)
         else:

@@ -74,9 +74,7 @@ class GarbageCollector(Controller):
                 store.delete(dependent, _ACTOR)
         for kind, name in self._bereft:
             reason = "It is not in the input" if kind in WORKLOAD_KINDS else "It is not simulated"
-            message = (
-                f"{reason}, so the pods that it loses are not replaced, as in reality they are."
-            )
+            message = f"{reason}, so the run does not replace the pods that it loses."
             self.world.recorder.notice(message, f"{kind} {name}")
         self._bereft.clear()
 

@@ -7,12 +7,12 @@ from core.engine.clock import SECOND_MS, Timer, format_duration
 from core.engine.kube.pod import Pod
 from core.engine.scenario.steps import Drain
 from core.engine.simulation.controllers.budgets import DisruptionController
-from core.engine.simulation.controllers.nodes import NodeController, evict
+from core.engine.simulation.controllers.nodes import NodeController
+from core.engine.simulation.steps.evictions import Evictions, Request
 from core.engine.simulation.steps.nodes import set_cordon
-from core.engine.simulation.steps.targets import STEP, announce, counted, find_nodes
+from core.engine.simulation.steps.targets import announce, counted, find_nodes
 from core.engine.simulation.world import World
 
-_RETRY_MS = 5 * SECOND_MS
 _STALL_MS = 5 * 60 * SECOND_MS  # With no progress for this long, a drain is reported as held up.
 _MIRROR = "kubernetes.io/config.mirror"
 _NAMES_SHOWN = 3
@@ -29,16 +29,13 @@ def drain(world: World, step: Drain) -> None:
 
 
 class NodeDrain:
-    """kubectl asks again every 5 seconds. This skips the tries whose answer cannot have changed."""
+    """Empties one node, and says how that goes."""
 
     def __init__(self, world: World, node: str, step: Drain) -> None:
         self._world, self._node, self._step = world, node, step
         self._nodes = world.shared(NodeController)
-        self._budgets = world.shared(DisruptionController)
         self._started_ms = world.clock.now_ms
         self._left: dict[str, None] = {}  # the keys of pods that are still there
-        self._waiting: defaultdict[str, dict[str, None]] = defaultdict(dict)
-        self._reasons: dict[str, str] = {}  # by budget, as are those waiting
         self._stall: Timer | None = None
         self._timeout: Timer | None = None
         self._is_over = False
@@ -54,35 +51,15 @@ class NodeDrain:
             self._timeout = clock.call_at(clock.now_ms + self._step.timeout, self._give_up)
         for pod in pods:
             self._nodes.when_gone(pod, partial(self._gone, pod.key))
-            self._try(pod.key)
-        if self._waiting:
-            self._say(f"The drain waits: {self._blockers()}.", is_warning=False)
+            is_wanted = partial(self._wants_gone, pod.key)
+            request = Request(pod.key, self._step.grace_period_seconds, is_wanted)
+            self._world.shared(Evictions).request(request)
+        if refusals := self._refusals():
+            self._say(f"The drain waits: {refusals}.", is_warning=False)
         self._note_progress()
 
-    def _try(self, key: str) -> bool:
-        pod = self._world.store.get(Pod, key) if key in self._left else None
-        refusal = self._budgets.request_eviction(pod) if pod else None
-        if refusal:
-            if refusal.budget not in self._waiting:
-                self._budgets.when_changed(
-                    refusal.budget, partial(self._plan_retry, refusal.budget)
-                )
-            self._waiting[refusal.budget][key] = None
-            self._reasons[refusal.budget] = refusal.reason
-        elif pod:
-            evict(self._world, pod, STEP, "EvictionByEvictionAPI", self._step.grace_period_seconds)
-        return refusal is None
-
-    def _plan_retry(self, budget: str) -> None:
-        clock = self._world.clock
-        wait_ms = _RETRY_MS - (clock.now_ms - self._started_ms) % _RETRY_MS
-        if not self._is_over:
-            clock.call_at(clock.now_ms + wait_ms, partial(self._retry, budget))
-
-    def _retry(self, budget: str) -> None:
-        evicted = [] if self._is_over else list(filter(self._try, self._waiting.pop(budget)))
-        if evicted:
-            self._note_progress()
+    def _wants_gone(self, key: str) -> bool:
+        return key in self._left and not self._is_over
 
     def _gone(self, key: str) -> None:
         del self._left[key]
@@ -100,7 +77,12 @@ class NodeDrain:
             self._say(f"The drain finished after {self._elapsed()}.", is_warning=False)
 
     def _report_stall(self) -> None:
-        self._say(f"The drain is held up: {self._blockers()}.", is_warning=True)
+        # A drain that merely waits for its turn behind other nodes is not held up.
+        clock, evicted_ms = self._world.clock, self._world.shared(Evictions).last_granted_ms
+        if evicted_ms + _STALL_MS > clock.now_ms:
+            self._stall = clock.call_at(evicted_ms + _STALL_MS, self._report_stall)
+        else:
+            self._say(f"The drain is held up: {self._blockers()}.", is_warning=True)
 
     def _give_up(self) -> None:
         self._end()
@@ -114,12 +96,15 @@ class NodeDrain:
             self._world.clock.cancel(timer)
 
     def _blockers(self) -> str:
-        parts = [
-            f"{self._reasons[budget]}, which holds {_listed(keys)}"
-            for budget, waiting in self._waiting.items()
-            if (keys := [key for key in waiting if key in self._left])
-        ]
-        return "; ".join(parts) or f"it is waiting for the end of {_listed(list(self._left))}"
+        return self._refusals() or f"it is waiting for the end of {_listed(list(self._left))}"
+
+    def _refusals(self) -> str:
+        budgets, held = self._world.shared(DisruptionController), defaultdict(list)
+        for key in self._left:
+            pod = self._world.store.get(Pod, key)
+            if pod and (refusal := budgets.refusal_of(pod)):
+                held[refusal.reason].append(key)
+        return "; ".join(f"{reason}, which holds {_listed(keys)}" for reason, keys in held.items())
 
     def _elapsed(self) -> str:
         return format_duration(self._world.clock.now_ms - self._started_ms)

@@ -1,6 +1,6 @@
 """Steps on objects of any kind: create, apply, patch and delete."""
 
-from core.engine.kube.kinds import parse
+from core.engine.kube.kinds import KINDS, parse
 from core.engine.kube.meta import Json, Resource
 from core.engine.kube.patch import merge_patch
 from core.engine.kube.selectors import compile_selector
@@ -38,7 +38,7 @@ def _applied(existing: Resource, given: Resource) -> Json:
     metadata = given.raw["metadata"]
     merged = {field: metadata[field] for field in ("labels", "annotations") if field in metadata}
     status = {"status": given.raw["status"]} if "status" in given.raw else {}
-    kept = {field: existing.raw[field] for field in ("metadata", "status") if field in existing.raw}
+    kept = {key: value for key, value in existing.raw.items() if key in ("metadata", "status")}
     applied = given.raw | merge_patch(kept, {"metadata": merged} | status)
     old_spec = existing.raw.get("spec", {})
     if others := {field: old_spec[field] for field in _SET_BY_OTHERS if field in old_spec}:
@@ -62,5 +62,8 @@ def delete(world: World, step: Delete) -> None:
         announce(world, f"Delete {target.title}")
     else:
         return
+    if step.kind == "Namespace":
+        names = {target.name for target in targets}
+        targets += [o for kind in KINDS for o in world.store.all(kind) if o.namespace in names]
     for target in targets:
         world.store.delete(target, STEP, step.grace_period_seconds)

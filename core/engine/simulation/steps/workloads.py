@@ -3,7 +3,6 @@
 from core.engine.errors import InputError
 from core.engine.kube.defaults import CONTAINER_LISTS, map_containers
 from core.engine.kube.meta import Json
-from core.engine.kube.patch import merge_patch
 from core.engine.scenario.steps import Rollout, Scale
 from core.engine.simulation.steps.targets import STEP, announce, find
 from core.engine.simulation.world import World
@@ -22,13 +21,14 @@ def roll_out(world: World, step: Rollout) -> None:
     target = find(world, step)
     if target is None:
         return
-    change = step.template
-    if step.images:
-        spec = merge_patch(target.raw["spec"]["template"], change).get("spec", {})
-        change = {**change, "spec": (change.get("spec") or {}) | _with_images(spec, step.images)}
-    announce(world, f"{'Roll out' if change else 'Restart'} {target.title}")
+    is_restart = not (step.images or step.template)
+    announce(world, f"{'Restart' if is_restart else 'Roll out'} {target.title}")
     restart = {"metadata": {"annotations": {_RESTARTED_AT: world.clock.timestamp()}}}
-    world.store.patch(target, {"spec": {"template": change or restart}}, STEP)
+    change = restart if is_restart else step.template
+    target = world.store.patch(target, {"spec": {"template": change}}, STEP)
+    if step.images:
+        containers = _with_images(target.raw["spec"]["template"]["spec"], step.images)
+        world.store.patch(target, {"spec": {"template": {"spec": containers}}}, STEP)
 
 
 def _with_images(spec: Json, images: dict[str, str]) -> Json:

@@ -42,9 +42,11 @@ class DeploymentReconciler(Reconciler[Deployment]):
 
     def reconcile(self, touched: list[Pod], is_respecified: bool) -> None:
         spec = self.workload.spec
+        sets = self._sets()
         if is_respecified:
             self._set_limits()
-        sets = self._sets()
+            present = sum(each.spec.replicas for each in sets)
+            self.factory.check_room(self.workload, "replicas", spec.replicas - present)
         wanted = self._hash(self.workload)
         new = next((each for each in sets if self._hash(each) == wanted), None)
         old = [each for each in sets if each is not new]
@@ -163,7 +165,6 @@ class DeploymentReconciler(Reconciler[Deployment]):
 
     def _create_set(self, replicas: int, suffix: str = "", change: Json | None = None) -> Key:
         deployment, store = self.workload, self.world.store
-        self.factory.check_room(deployment, "replicas", replicas)
         suffix = suffix or self._hash(deployment)
         while store.find("ReplicaSet", object_key(deployment.namespace, self._set_name(suffix))):
             suffix = random_letters(10, suffix)

@@ -1,13 +1,14 @@
 """Making a workload's pods: each template is admitted once, and its pods are copies."""
 
 from collections import Counter
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
 
 from core.engine.errors import InputError
 from core.engine.kube.meta import Json, Labels, Resource, object_key
-from core.engine.kube.pod import Pod
+from core.engine.kube.pod import Pod, PodSpec
 from core.engine.kube.workloads import Workload
 from core.engine.scenario.limits import Limits
 from core.engine.simulation.controllers.ownership import Key, key_of, reference_to
@@ -50,6 +51,15 @@ class PodFactory:
             self._models[key] = template, self._admit(owner, template, labels)
         return self._models[key][1]
 
+    def individual(
+        self, owner: Workload, template: Json, labels: Labels, own: Labels
+    ) -> Pod | None:
+        """A pod with labels of its own. Only `matchLabelKeys` can make those bear on admission."""
+        model = self.model(owner, template, labels)
+        if model and not own.keys().isdisjoint(_label_keys(model.spec)):
+            return self._admit(owner, template, labels | own)
+        return model and _with_labels(model, labels | own)
+
     def add(self, owner: Workload, pod: Pod, *, name: str = "", infix: str = "") -> Pod:
         self.check_room(owner, "replicas", 1)
         self._made += 1
@@ -89,7 +99,16 @@ class PodFactory:
         return pod
 
 
-def with_labels(pod: Pod, labels: Labels) -> Pod:
+@lru_cache(maxsize=1024)
+def _label_keys(spec: PodSpec) -> frozenset[str]:
+    keys = {key for each in spec.topology_spread_constraints for key in each.match_label_keys}
+    for rules in (spec.affinity.pod_affinity, spec.affinity.pod_anti_affinity):
+        for term in (*rules.required, *(each.pod_affinity_term for each in rules.preferred)):
+            keys.update(term.match_label_keys, term.mismatch_label_keys)
+    return frozenset(keys)
+
+
+def _with_labels(pod: Pod, labels: Labels) -> Pod:
     labels = pod.metadata.labels | labels
     raw = {**pod.raw, "metadata": {**pod.raw["metadata"], "labels": labels}}
     return replace(pod, metadata=replace(pod.metadata, labels=labels), raw=raw)

@@ -7,7 +7,6 @@ from functools import partial
 from core.engine.clock import SECOND_MS, Timer
 from core.engine.kube.pod import Pod
 from core.engine.kube.workloads import RUN_TIME_ANNOTATION, Job
-from core.engine.simulation.controllers.workloads.factory import with_labels
 from core.engine.simulation.controllers.workloads.reconciler import Reconciler
 
 _INDEX = "batch.kubernetes.io/job-completion-index"
@@ -122,15 +121,17 @@ class JobReconciler(Reconciler[Job]):
         self.factory.check_room(job, "parallelism", missing)
         names = {"job-name": job.name[:63], "controller-uid": job.metadata.uid}
         labels = names | {f"batch.kubernetes.io/{key}": value for key, value in names.items()}
-        if model := self.factory.model(job, job.raw["spec"]["template"], labels):
-            for _ in range(missing):
-                if spec.completion_mode == "Indexed":
-                    index = self._take_index()
-                    self.factory.add(
-                        job, with_labels(model, {_INDEX: str(index)}), infix=f"{index}-"
-                    )
-                else:
-                    self.factory.add(job, model)
+        template = job.raw["spec"]["template"]
+        model = self.factory.model(job, template, labels)
+        if model is None:
+            return
+        for _ in range(missing):
+            if spec.completion_mode == "NonIndexed":
+                self.factory.add(job, model)
+                continue
+            index = str(self._take_index())
+            if pod := self.factory.individual(job, template, labels, {_INDEX: index}):
+                self.factory.add(job, pod, infix=f"{index}-")
 
     def _dismiss(self, count: int) -> None:
         """Those that have got least far go first, and do not count as failures."""

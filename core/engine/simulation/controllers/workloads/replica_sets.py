@@ -10,9 +10,9 @@ from core.engine.simulation.controllers.workloads.family import Families
 from core.engine.simulation.controllers.workloads.reconciler import Reconciler
 
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
-# Ranking every pod for each one that goes would be quadratic. A ranking serves for this share of
-# the pods, which is less than one pod below 200 replicas.
-_SHARE_PER_RANKING = 200
+# Ranking all pods for each one that goes would be quadratic, so in a larger set one ranking serves
+# for a twentieth of them.
+_MOST_RANKED_AFRESH, _SHARE_PER_RANKING = 100, 20
 
 
 class ReplicaSetReconciler(Reconciler[ReplicaSet | ReplicationController]):
@@ -44,14 +44,16 @@ class ReplicaSetReconciler(Reconciler[ReplicaSet | ReplicationController]):
         brood = self.brood
         if count >= len(brood.active):
             return list(brood.active)
-        chosen = self._rank(brood.unready)[-count:][::-1]
-        count -= len(chosen)
-        self._ranked = [name for name in self._ranked if name in brood.ready_ms]
-        if len(self._ranked) < count:
-            self._ranked = self._rank(brood.ready_ms)[
-                -count - len(brood.active) // _SHARE_PER_RANKING :
-            ]
-        return chosen + [self._ranked.pop() for _ in range(count)]
+        chosen = dict.fromkeys(self._rank(brood.unready)[-count:][::-1])
+        while len(chosen) < count:
+            if not self._ranked:
+                is_large = len(brood.active) > _MOST_RANKED_AFRESH
+                ahead = len(brood.active) // _SHARE_PER_RANKING if is_large else 0
+                ranked = self._rank(name for name in brood.ready_ms if name not in chosen)
+                self._ranked = ranked[len(chosen) - count - ahead :]
+            if (name := self._ranked.pop()) in brood.ready_ms:
+                chosen[name] = None
+        return list(chosen)
 
     def _rank(self, names: Iterable[str]) -> list[str]:
         """The pod that goes first comes last."""

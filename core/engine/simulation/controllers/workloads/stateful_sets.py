@@ -7,7 +7,7 @@ from core.engine.kube.meta import Json, object_key
 from core.engine.kube.pod import ClaimSource, Pod, Volume
 from core.engine.kube.workloads import StatefulSet
 from core.engine.simulation.controllers.ownership import reference_to
-from core.engine.simulation.controllers.workloads.factory import with_labels, with_spec_field
+from core.engine.simulation.controllers.workloads.factory import with_spec_field
 from core.engine.simulation.controllers.workloads.reconciler import Reconciler
 from core.engine.simulation.controllers.workloads.revisions import Revisions
 from core.engine.simulation.controllers.workloads.templates import REVISION_HASH
@@ -123,15 +123,13 @@ class StatefulSetReconciler(Reconciler[StatefulSet]):
             return
         latest = self._revisions.latest, workload.raw["spec"]["template"]
         revision, template = self._settled if self._is_held_back(ordinal) else latest
-        model = self.factory.model(workload, template, {REVISION_HASH: revision})
-        if model is None:
-            return
-        labels = {
-            REVISION_HASH: revision,
+        own = {
             "statefulset.kubernetes.io/pod-name": name,
             "apps.kubernetes.io/pod-index": str(ordinal),
         }
-        pod = with_labels(model, labels)
+        pod = self.factory.individual(workload, template, {REVISION_HASH: revision}, own)
+        if pod is None:
+            return
         templates = workload.raw["spec"].get("volumeClaimTemplates", ())
         claims = {each["metadata"]["name"]: self._claim(each, name) for each in templates}
         self.factory.add(workload, _with_claims(pod, claims) if claims else pod, name=name)

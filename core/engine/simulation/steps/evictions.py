@@ -1,0 +1,82 @@
+"""Evictions that are asked for again until their budget allows them."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+from core.engine.clock import SECOND_MS
+from core.engine.kube.pod import Pod
+from core.engine.simulation.controllers.budgets import DisruptionController
+from core.engine.simulation.controllers.nodes import evict
+from core.engine.simulation.steps.targets import STEP
+from core.engine.simulation.world import World
+
+_RETRY_MS = 5 * SECOND_MS
+
+
+class Request(NamedTuple):
+    pod: str  # its key
+    grace_s: int | None
+    is_wanted: Callable[[], bool]
+
+
+@dataclass
+class _Line:
+    """Those waiting for one budget."""
+
+    # If the first is refused, so are the rest.
+    alike: OrderedDict[str, Request] = field(default_factory=OrderedDict)
+    others: dict[str, Request] = field(default_factory=dict)
+    refused_ms: int = 0
+    is_retry_planned: bool = False
+
+
+class Evictions:
+    """kubectl asks again every 5 seconds. This skips the tries whose answer is already known."""
+
+    def __init__(self, world: World) -> None:
+        self.last_granted_ms = 0
+        self._world = world
+        self._budgets = world.shared(DisruptionController)
+        self._budgets.on_change = self._budget_changed
+        self._lines: dict[str, _Line] = {}
+
+    def request(self, request: Request) -> bool:
+        """False if it has to wait, and so does any other healthy pod of its budget."""
+        pod = self._world.store.get(Pod, request.pod) if request.is_wanted() else None
+        if pod is None:
+            return True
+        refusal = self._budgets.refusal_of(pod)
+        if refusal is None:
+            self.last_granted_ms = self._world.clock.now_ms
+            self._budgets.use_up_disruption(pod)
+            evict(self._world, pod, STEP, "EvictionByEvictionAPI", request.grace_s)
+            return True
+        line = self._lines.setdefault(refusal.budget, _Line())
+        line.refused_ms = self._world.clock.now_ms
+        (line.alike if refusal.is_general else line.others)[request.pod] = request
+        return not refusal.is_general
+
+    def _budget_changed(self, budget: str, pod: str) -> None:
+        line, clock = self._lines.get(budget), self._world.clock
+        if line is None:
+            return
+        if pod in line.alike:
+            line.others[pod] = line.alike.pop(pod)
+        if (line.alike or line.others) and not line.is_retry_planned:
+            line.is_retry_planned = True
+            wait_ms = _RETRY_MS - (clock.now_ms - line.refused_ms) % _RETRY_MS
+            clock.call_at(clock.now_ms + wait_ms, partial(self._retry, line))
+
+    def _retry(self, line: _Line) -> None:
+        line.is_retry_planned = False
+        others, line.others = line.others, {}
+        for _ in range(len(line.alike)):
+            key, request = line.alike.popitem(last=False)
+            if not self.request(request) and key in line.alike:
+                line.alike.move_to_end(key, last=False)
+                break
+        for request in others.values():
+            self.request(request)
