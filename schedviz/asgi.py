@@ -13,7 +13,8 @@ _http = get_asgi_application()
 from core.access.asgi import guard_sockets, limit_bodies, refuse_socket  # noqa: E402
 from core.routing import websocket_urlpatterns  # noqa: E402
 
-_sockets = URLRouter([*websocket_urlpatterns, re_path("", refuse_socket)])
+_unknown = re_path("", refuse_socket)  # type: ignore[arg-type]  # the stubs expect a view
+_sockets = URLRouter([*websocket_urlpatterns, _unknown])
 
 application = ProtocolTypeRouter(
     {"http": limit_bodies(_http), "websocket": guard_sockets(_sockets)}

@@ -67,7 +67,7 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type = driver_name = "filesystem"
 
-    def drain_events(self, connection: Any, **kwargs: Any) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         # The worker acknowledges only between calls, and takes no task until it has. Waiting out
         # its two-second timeout would allow one task every two seconds.
         super().drain_events(connection, timeout=self.polling_interval)

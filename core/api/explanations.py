@@ -70,10 +70,7 @@ def explain_pod(
             )
             for each in (latest.rejections if latest else [])
         ],
-        waiting_for=[
-            Awaited(plugin=plugin, events=events)
-            for plugin, events in (story.wait.awaited if story.wait else [])
-        ],
+        waiting_for=[Awaited(plugin=plugin, events=events) for plugin, events in story.awaited],
         cluster_message=story.second_opinion.theirs if story.second_opinion else None,
         notes=[
             *(latest.quirks if latest else []),
