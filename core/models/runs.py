@@ -49,7 +49,7 @@ class Run(Owned):
     tries = models.IntegerField(default=0)
     worker = models.CharField(max_length=300, blank=True)
     heartbeat_at = models.DateTimeField(null=True)
-    # When the broker accepted what the run needs next: its task, or the tasks that follow it.
+    # When the broker accepted what the run needs next: to be played, or to be examined.
     dispatched_at = models.DateTimeField(null=True)
 
     class Meta(Owned.Meta):

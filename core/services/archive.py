@@ -111,7 +111,7 @@ def import_run(file: IO[bytes], user: Viewer, *, file_name: str = "") -> Run:
         run.progress = 1 if run.status == Status.FINISHED else run.progress
         run.save()
         if run.status == Status.FINISHED:
-            transaction.on_commit(lambda: dispatch(run.pk, Status.FINISHED))
+            transaction.on_commit(lambda: dispatch(run))
     return run
 
 

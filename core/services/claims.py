@@ -57,7 +57,7 @@ class Claim:
     def finish(self, outcome: Outcome) -> None:
         stored = msgspec.to_builtins(outcome)
         if self._end(status=Status.FINISHED, outcome=stored, progress=1, dispatched_at=None):
-            dispatch(self.run_id, Status.FINISHED)
+            dispatch(Run.objects.get(pk=self.run_id))
 
     def fail(self, reason: str) -> None:
         if self._end(status=Status.FAILED, error=storable(reason)):

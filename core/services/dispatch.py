@@ -14,25 +14,27 @@ from core.models import Run, Status
 logger = logging.getLogger(__name__)
 
 # By name, because tasks import services. Each is given a run's id, and may be given it twice.
-EXECUTE = "core.tasks.runs.execute_run"
-FOLLOW_UPS: tuple[str, ...] = ("core.tasks.findings.find_findings",)
+_NEXT_TASK: dict[str, str] = {
+    Status.QUEUED: "core.tasks.runs.execute_run",
+    Status.FINISHED: "core.tasks.findings.find_findings",
+}
 _KILL_AFTER_LIMIT_S = 60  # for a process too stuck to enforce its own limit
+_LONGEST_SHORT_TRACE = 50_000
 
 
-def dispatch(run_id: int, status: str) -> bool:
-    """Send a queued run its task, or a finished one its follow-ups. False: the broker is down."""
+def dispatch(run: Run) -> bool:
+    """Have a queued run played, or a finished one examined. False if the broker is down."""
+    # A sweep's many findings, or those of a long run, must not hold up a user's short job.
+    is_short = run.status == Status.FINISHED and run.listed and run.last_seq <= _LONGEST_SHORT_TRACE
     try:
-        if status == Status.QUEUED:
-            time_limit = int(settings.RUN_TIME_LIMIT_S) + _KILL_AFTER_LIMIT_S
-            import_string(EXECUTE).apply_async(
-                [run_id], queue=settings.RUNS_QUEUE, time_limit=time_limit
-            )
-        else:
-            for task in FOLLOW_UPS:
-                import_string(task).apply_async([run_id])
+        import_string(_NEXT_TASK[run.status]).apply_async(
+            [run.pk],
+            queue=settings.SHORT_QUEUE if is_short else settings.RUNS_QUEUE,
+            time_limit=int(settings.RUN_TIME_LIMIT_S) + _KILL_AFTER_LIMIT_S,
+        )
     except (OperationalError, ChannelError, OSError) as error:
-        logger.warning("the broker is down; will retry: %s", error, extra={"run": run_id})
+        logger.warning("the broker is down; will retry: %s", error, extra={"run": run.pk})
         return False
     with suppress(DatabaseError):  # then it is sent once more, which does no harm
-        Run.objects.filter(pk=run_id, status=status).update(dispatched_at=Now())
+        Run.objects.filter(pk=run.pk, status=run.status).update(dispatched_at=Now())
     return True

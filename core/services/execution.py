@@ -8,7 +8,7 @@ from core.engine.errors import InputError
 from core.engine.kube.pod import Pod
 from core.engine.scenario.build import build_scenario
 from core.engine.scenario.model import Scenario
-from core.engine.simulation.run import RunOptions, Simulation
+from core.engine.simulation.run import Simulation
 from core.models import Run
 from core.services import uploads
 from core.services.claims import Claim, ClaimLost
@@ -21,9 +21,7 @@ logger = logging.getLogger(__name__)
 
 def simulation_of(run: Run, scenario: Scenario | None = None) -> Simulation:
     """The run, or `scenario` in its place, ready to play with this server's options."""
-    options = RunOptions(
-        seed=run.seed, cache=run.use_cache, extender_policy=uploads.extender_policy()
-    )
+    options = uploads.server_options(run.seed, run.use_cache)
     return Simulation(scenario or uploads.build(run.scenario), options)
 
 

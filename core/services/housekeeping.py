@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import Error as DatabaseError
@@ -12,7 +12,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.db.models.functions import Now
 
-from core.models import Run, Status
+from core.models import Run, Status, StoredFindings
 from core.services.claims import break_locks
 from core.services.dispatch import dispatch
 from core.services.live import announce
@@ -21,6 +21,7 @@ from core.services.retention import prune
 logger = logging.getLogger(__name__)
 
 MOST_TRIES = 3
+_LEASES_FOR_FINDINGS = 10
 _LOOK_EVERY_S = 1.0
 _PRUNE_EVERY_S = 3600.0
 
@@ -77,16 +78,19 @@ def requeue_lost_runs() -> None:
 
 
 def resend_tasks() -> None:
-    """Those that the broker never took, and those that it may have lost since.
-
-    A run that just waits its turn looks lost too, so the pause grows with the run's age.
-    """
-    lease = timedelta(seconds=settings.RUN_LEASE_S)
-    waiting = Q(status=Status.QUEUED) | Q(status=Status.FINISHED, dispatched_at=None)
-    runs = Run.objects.filter(waiting).annotate(now=Now()).order_by("pk")
-    for run_id, status, created, sent, now in runs.values_list(
-        "pk", "status", "created_at", "dispatched_at", "now"
-    ):
-        is_due = sent is None or now - sent > max(lease, (sent - created) / 4)
-        if is_due and not dispatch(run_id, status):
+    """Those that the broker never took, and those that it or a worker may have lost since."""
+    unexamined = Q(status=Status.FINISHED) & ~Q(pk__in=StoredFindings.objects.values("run"))
+    waiting = Run.objects.filter(Q(status=Status.QUEUED) | unexamined).defer("outcome")
+    for run in waiting.annotate(now=Now()).order_by("pk"):
+        if _is_overdue(run, run.now) and not dispatch(run):
             break
+
+
+def _is_overdue(run: Run, now: datetime) -> bool:
+    """A task that just waits its turn looks lost too, so the pause grows with the run's age."""
+    if run.dispatched_at is None:
+        return True
+    # A second task for a run does nothing, but a second search for findings does it all again.
+    leases = 1 if run.status == Status.QUEUED else _LEASES_FOR_FINDINGS
+    shortest = timedelta(seconds=settings.RUN_LEASE_S * leases)
+    return now - run.dispatched_at > max(shortest, (run.dispatched_at - run.created_at) / 4)

@@ -49,7 +49,7 @@ def start_run(
             engine_version=ENGINE_VERSION,
             trace_version=TRACE_VERSION,
         )
-    transaction.on_commit(lambda: dispatch(run.pk, Status.QUEUED))
+    transaction.on_commit(lambda: dispatch(run))
     return run
 
 

@@ -67,8 +67,8 @@ class Trace:
     def state(self, seq: int | None = None) -> State:
         return State(self.timeline, self.clamp(seq))
 
-    def series(self, points: int = 400) -> Series:
-        return self.timeline.series(self.last_seq, points)
+    def series(self, points: int = 400, after: int = 0) -> Series:
+        return self.timeline.series(self.last_seq, points, self.clamp(after))
 
     def rows(self, kind: type[AnyRecord], until: int | None = None) -> Rows:
         return self.timeline.rows(kind).until(self.clamp(until))
@@ -170,7 +170,7 @@ class Trace:
             run=self.run, run__claim=self.run.claim, number__in=list(slots)
         )
         found = {
-            number: iter(ChunkReader(data).read(slots[number], evidence=evidence))
+            number: iter(ChunkReader(data, evidence=evidence).read(slots[number]))
             for number, data in chunks.values_list("number", "data")
         }
         if len(found) < len(slots):

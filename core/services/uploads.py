@@ -17,6 +17,9 @@ from core.engine.scenario.build import build_scenario
 from core.engine.scenario.documents import SCENARIO, Document, InputReport, Inputs
 from core.engine.scenario.load import load_upload
 from core.engine.scheduler.extenders.policy import ExtenderPolicy
+from core.engine.scheduler.options import RunOptions
+from core.engine.scheduler.sdk.loading import load_plugins
+from core.engine.simulation.preflight import preflight
 from core.models import Cluster, Scenario
 from core.models.inputs import Documents
 from core.models.owned import NAME_LENGTH, Viewer, account_of
@@ -90,7 +93,7 @@ def store_scenario(
     cluster: Cluster | None = None,
 ) -> Scenario:
     """`documents` are scrubbed, and with the cluster's they make `built`."""
-    extender_policy().check_scenario(built)
+    preflight(built, server_options())
     scenario = Scenario(
         name=tidy_name(name or built.name),
         owner=account_of(user),
@@ -131,8 +134,10 @@ def build(scenario: Scenario) -> engine.Scenario:
     return build_scenario(all_documents(scenario), report_of(scenario))
 
 
-def extender_policy() -> ExtenderPolicy:
-    return ExtenderPolicy(tuple(settings.EXTENDER_ALLOW_LIST), settings.EXTENDER_CLIENT_CERT)
+def server_options(seed: int | None = None, cache: bool = True) -> RunOptions:
+    """The operator's plugins are read afresh, so running again picks up an edit."""
+    policy = ExtenderPolicy(tuple(settings.EXTENDER_ALLOW_LIST), settings.EXTENDER_CLIENT_CERT)
+    return RunOptions(seed, cache, load_plugins(settings.PLUGINS), policy)
 
 
 def delete_cluster(cluster: Cluster) -> None:

@@ -23,7 +23,7 @@ def queued(play, monkeypatch):
 
     def queued(*arguments):
         with monkeypatch.context() as patch:
-            patch.setattr(runs, "dispatch", lambda run_id, status: True)
+            patch.setattr(runs, "dispatch", lambda run: True)
             return play(*arguments)
 
     return queued

@@ -10,7 +10,7 @@ from channels.db import database_sync_to_async
 from django.utils import timezone
 
 from core.engine.errors import InputError
-from core.models import Run, Status
+from core.models import Run, Status, StoredFindings
 from core.models.trace import TRACE_MODELS
 from core.services import execution, runs
 from core.services.claims import Claim, ClaimLost
@@ -94,6 +94,16 @@ def test_a_waiting_run_is_sent_again_ever_less_often(queued):
     Run.objects.update(created_at=ago(minutes=6))
     resend_tasks()
     assert Run.objects.get().status == Status.FINISHED
+
+
+def test_findings_that_a_worker_died_on_are_looked_for_again(play):
+    play()
+    StoredFindings.objects.get().delete()
+    resend_tasks()
+    assert not StoredFindings.objects.exists()
+    Run.objects.update(created_at=ago(minutes=11), dispatched_at=ago(minutes=10))
+    resend_tasks()
+    assert StoredFindings.objects.exists()
 
 
 def test_a_cancelled_run_keeps_what_it_had_and_a_deleted_one_nothing(queued):

@@ -75,11 +75,11 @@ def stored_cluster_state(trace, state):
 
 
 def test_the_state_at_every_sequence_number_is_the_engines(queued, monkeypatch):
-    monkeypatch.setattr(blocks, "_CHUNK_BYTES", 1000)
+    monkeypatch.setattr(blocks, "_CHUNK_BYTES", (1000, 1000, 1000))
     run = queued()
     simulation, claim, writer = simulation_of(run), Claim.take(run.pk), TraceWriter()
     recorder, add = simulation.recorder, simulation.recorder.add
-    at_record, at_rest = {}, {}
+    at_record, at_rest = {recorder.last_seq: scheduler_state(simulation)}, {}
 
     def add_and_look(record):
         seq = add(record)

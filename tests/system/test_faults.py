@@ -25,8 +25,10 @@ SEND_TWICE = """
 import sys
 from schedviz.startup import setup_django
 setup_django()
+from core.models import Run
 from core.services.dispatch import dispatch
-assert dispatch(int(sys.argv[1]), "queued") and dispatch(int(sys.argv[1]), "queued")
+run = Run(pk=int(sys.argv[1]), status="queued")
+assert dispatch(run) and dispatch(run)
 """
 
 

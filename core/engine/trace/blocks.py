@@ -37,9 +37,10 @@ CODES: dict[object, int] = {None: NONE} | {
     for code, member in enumerate(members)
 }
 
-_CHUNK_BYTES = 384 * 1024  # unpacked: a third of a millisecond to open
 # Like records compress best together, and reading a move should not unpack verdicts.
 _STREAMS: dict[type, int] = {rec.Attempt: 1, rec.ObjectVersion: 2}
+# By stream, unpacked. Each attempt in a chunk is stored mostly as its difference from the last.
+_CHUNK_BYTES = (256 * 1024, 1536 * 1024, 256 * 1024)
 
 
 class Columns(NamedTuple):
@@ -146,7 +147,7 @@ class Packer:
             number, writer = writers[stream]
             rows.append((CODES[type(record)], record.at_ms, number, writer.count))
             rows.append(self._describe(record, tables))
-            if writer.add(record) > _CHUNK_BYTES:
+            if writer.add(record) > _CHUNK_BYTES[stream]:
                 chunks[number] = writers.pop(stream)[1].finish()
         chunks.update((number, writer.finish()) for number, writer in writers.values())
         return Block(tables, _to_columns(rows, len(records))), chunks

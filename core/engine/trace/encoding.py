@@ -118,11 +118,22 @@ class ChunkWriter:
         return span
 
 
-class ChunkReader:
-    """Decodes a record only when it is asked for. Raises DamagedTrace."""
+def _without_arrays(chunk: bytes | memoryview) -> bytes:
+    """An unpacked chunk with the same records and no numbers. Only for what this module wrote."""
+    reader = zstandard.ZstdDecompressor().stream_reader(chunk)
+    text_size, _, _ = _HEADER.unpack(reader.read(_HEADER.size))
+    return _HEADER.pack(text_size, 0, 0) + reader.read(text_size)
 
-    def __init__(self, data: bytes | memoryview) -> None:
-        whole = decompress(data)
+
+class ChunkReader:
+    """Decodes a record only when it is asked for. Raises DamagedTrace.
+
+    Without `evidence`, attempts lack filtering, scoring and preemption, and the arrays stay packed.
+    """
+
+    def __init__(self, data: bytes | memoryview, *, evidence: bool = True) -> None:
+        self._evidence = evidence
+        whole = decompress(data) if evidence else _without_arrays(data)
         if len(whole) < _HEADER.size:
             raise DamagedTrace("a chunk is cut short")
         text_size, numbers, planes = _HEADER.unpack_from(whole)
@@ -138,10 +149,9 @@ class ChunkReader:
     def __len__(self) -> int:
         return len(self._lines)
 
-    def read(self, slots: Iterable[int], *, evidence: bool = True) -> list[AnyRecord]:
-        """Without `evidence`, attempts lack filtering, scoring and preemption: the costly part."""
+    def read(self, slots: Iterable[int]) -> list[AnyRecord]:
         decode = _decode_briefly
-        if evidence:
+        if self._evidence:
             decode = msgspec.json.Decoder(_FULL_RECORD, dec_hook=lambda _, v: self._array(v)).decode
         try:
             records = [decode(self._lines[slot]) for slot in slots]

@@ -108,8 +108,8 @@ class Timeline:
         ends = (self.rows(rec.Attempt), self.rows(rec.AttemptEnd))
         return np.sort(np.concatenate([rows.seq[np.isin(rows.code, failed)] for rows in ends]))
 
-    def series(self, last_seq: int, points: int) -> Series:
-        edges = np.unique(np.linspace(0, last_seq, points + 1).round().astype(np.int64))
+    def series(self, last_seq: int, points: int, after: int = 0) -> Series:
+        edges = np.unique(np.linspace(after, last_seq, points + 1).round().astype(np.int64))
         ends = edges[1:]
 
         def within(seqs: Ints) -> list[int]:

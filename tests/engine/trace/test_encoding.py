@@ -54,7 +54,7 @@ def test_narrow_and_strided_arrays_are_accepted():
 
 
 def test_reading_without_evidence_keeps_the_rest():
-    (read,) = ChunkReader(encoded(attempt_with(np.arange(3)))).read([0], evidence=False)
+    (read,) = ChunkReader(encoded(attempt_with(np.arange(3))), evidence=False).read([0])
     assert (read.filtering, read.scoring, read.preemption) == (None, None, None)
     assert (type(read), read.cluster_size) == (Attempt, 3)
 
