@@ -1,5 +1,6 @@
 """The `schedviz` command. Only the subcommand that is asked for is imported."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -19,6 +20,8 @@ _COMMANDS = {
 def main() -> None:
     # The engine does no linear algebra, and starting the library's threads takes time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and loading make many lasting objects; the default sweeps them far too often.
+    gc.set_threshold(50_000, 20, 20)
     try:
         _application(sys.argv[1] if len(sys.argv) > 1 else "")()
     except InputError as error:

@@ -87,6 +87,12 @@ def with_identity(obj: AnyResource, name: str, uid: str) -> AnyResource:
     return replace(obj, metadata=replace(obj.metadata, name=name, uid=uid), raw=raw)
 
 
+def marked_for_deletion(obj: AnyResource, timestamp: str, grace_s: int) -> AnyResource:
+    marks = {"deletionTimestamp": timestamp, "deletionGracePeriodSeconds": grace_s}
+    raw = {**obj.raw, "metadata": {**obj.raw["metadata"], **marks}}
+    return replace(obj, metadata=replace(obj.metadata, deletion_timestamp=timestamp), raw=raw)
+
+
 def find_condition(conditions: tuple[Condition, ...], kind: str) -> Condition | None:
     for condition in conditions:
         if condition.type == kind:

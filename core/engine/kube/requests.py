@@ -23,7 +23,7 @@ class Requests(NamedTuple):
 
 def pod_requests(pod: Pod) -> Requests:
     statuses = pod.status.container_statuses + pod.status.init_container_statuses
-    if not any(status.resources for status in statuses):
+    if not (statuses and any(status.resources for status in statuses)):
         return spec_requests(pod.spec)
     pending = pod.condition("PodResizePending")
     infeasible = pending is not None and pending.reason == "Infeasible"

@@ -165,7 +165,7 @@ def _narrow(cycle: Cycle, so_far: PreFiltered, plugin: str, names: set[str]) -> 
 def nominations_for(cycle: Cycle) -> Nominations | None:
     handle = cycle.profile.handle
     traits, _ = handle.pods.columns()
-    slots = np.flatnonzero(traits["nominated"] != 0)
+    slots = traits["nominated"].astype(np.bool_).nonzero()[0]
     counted = traits["priority"][slots] >= cycle.pod.spec.priority
     if own := handle.pods.nominated.get(cycle.pod.metadata.uid):
         counted &= slots != own.slot
@@ -174,7 +174,8 @@ def nominations_for(cycle: Cycle) -> Nominations | None:
         return None
     slots = slots[np.argsort(traits["row"][slots], kind="stable")]
     rows = traits["row"][slots]
-    lines = np.cumsum(np.diff(rows, prepend=-1) != 0)
+    lines = np.ones(len(rows), np.int64)
+    lines[1:] += (rows[1:] != rows[:-1]).cumsum()
     line_of_row = np.zeros(handle.nodes.capacity, np.int64)
     line_of_row[rows] = lines
     matrix = slot_matrix(lines, slots, int(lines[-1]) + 1)

@@ -2,6 +2,7 @@
 
 from core.engine.kube.node import Node
 from core.engine.kube.pod import Pod
+from core.engine.kube.requests import pod_requests
 from core.engine.scenario.config import SchedulerConfig
 from core.engine.scheduler import events
 from core.engine.scheduler.events import Action, ClusterEvent, event_of
@@ -75,9 +76,10 @@ class Informer:
             self._enqueue(after, "UnschedulablePodAdd")
 
     def _assigned_pod_changed(self, change: Change, old: Pod | None, new: Pod) -> None:
-        assumed = self._handle.pods.placed.get(new.metadata.uid)
-        if assumed and change.actor == SCHEDULER and _is_binding_of(assumed.pod, new) and not old:
-            assumed.pod = new
+        placed = self._handle.pods.placed.get(new.metadata.uid)
+        stays = placed and (change.actor == SCHEDULER if old is None else _same_place(old, new))
+        if placed and stays and _counts_alike(placed.pod, new):
+            placed.pod = new
         else:
             row = self._scheduler.place(new, new.node_name).row
             self._put(new, Place.BOUND, "AssignedPodAdd", row)
@@ -152,6 +154,11 @@ def _action(change: Change) -> Action:
     return Action.Add if change.new else Action.Delete
 
 
-def _is_binding_of(assumed: Pod, bound: Pod) -> bool:
-    """True when nothing that is counted has changed since the pod was assumed."""
-    return assumed.spec is bound.spec and assumed.metadata is bound.metadata
+def _same_place(old: Pod, new: Pod) -> bool:
+    return old.node_name == new.node_name and old.status.start_time == new.status.start_time
+
+
+def _counts_alike(old: Pod, new: Pod) -> bool:
+    """Whether the tables need no change, as when only a condition was written."""
+    same_parts = old.spec is new.spec and old.metadata is new.metadata
+    return same_parts and pod_requests(old) == pod_requests(new)

@@ -9,7 +9,7 @@ from core.engine.clock import SECOND_MS, Clock, Phase, Timer
 from core.engine.errors import InputError
 from core.engine.kube.admission import admit, admit_update
 from core.engine.kube.kinds import KINDS, parse
-from core.engine.kube.meta import Json, Resource, with_identity
+from core.engine.kube.meta import Json, Resource, marked_for_deletion, with_identity
 from core.engine.kube.patch import merge_patch
 from core.engine.kube.pod import Pod
 from core.engine.scheduler.host import Change
@@ -129,9 +129,7 @@ class ObjectStore:
         if grace_s > 0:
             self._end_grace_at(latest, due_ms)
         if grace_s > 0 or (_holding_finalizers(latest) and not latest.metadata.deletion_timestamp):
-            stamp = self._clock.timestamp(grace_s)
-            marks = {"deletionTimestamp": stamp, "deletionGracePeriodSeconds": grace_s}
-            self.update(parse(merge_patch(latest.raw, {"metadata": marks})), actor)
+            self.update(marked_for_deletion(latest, self._clock.timestamp(grace_s), grace_s), actor)
         else:
             self._remove_if_free(latest, actor)
 

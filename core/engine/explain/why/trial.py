@@ -12,6 +12,8 @@ from core.engine.kube.meta import Json
 from core.engine.trace.places import Place
 from core.engine.wording import counted, listed
 
+_MOST_EFFECTS = 6
+
 
 class Proof(NamedTuple):
     node: str
@@ -85,6 +87,7 @@ class _Effects:
         restarted: dict[tuple[str, str], list[Standing]] = {}
         for pod in self._stopped:
             restarted.setdefault(_family(pod), []).append(pod)
+        unreplaced = []
         for family, stopped in restarted.items():
             nodes = [p.node for p in self._new if _family(p) == family and p.place is Place.BOUND]
             if len(stopped) == 1 and nodes:
@@ -92,7 +95,11 @@ class _Effects:
             elif nodes:
                 effects.append(f"Restarts {counted(len(stopped), 'pod')} of {family[1]}.")
             elif not any(_family(pod) == family for pod in self._new):
-                effects.append(f"Nothing replaces {listed([pod.key for pod in stopped])}.")
+                unreplaced += [pod.key for pod in stopped]
+        if len(effects) > _MOST_EFFECTS:
+            effects[_MOST_EFFECTS:] = [f"{len(effects) - _MOST_EFFECTS} more workloads restart."]
+        if unreplaced:
+            effects.append(f"Nothing replaces {listed(unreplaced)}.")
         if waiting := [pod.key for pod in self._new if pod.is_pending]:
             effects.append(f"Leaves {listed(waiting)} Pending.")
         if self._freed:
