@@ -1,0 +1,3 @@
+from tests.services.conftest import play, queued
+
+__all__ = ["play", "queued"]
