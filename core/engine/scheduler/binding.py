@@ -5,14 +5,14 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from core.engine.clock import SECOND_MS, Phase, Timer, format_duration
+from core.engine.clock import Phase, Timer, format_duration
 from core.engine.kube.pod import Pod, bound_to
 from core.engine.scheduler.cycle import AttemptError, Cycle
 from core.engine.scheduler.events import ASSIGNED_POD_DELETE
 from core.engine.scheduler.extenders.chain import bind_with_extender
 from core.engine.scheduler.filtering import plugin_failure
 from core.engine.scheduler.host import SCHEDULER
-from core.engine.scheduler.plugin import AskAgain, Detailed, PluginError, Wait
+from core.engine.scheduler.plugin import LONGEST_WAIT_MS, AskAgain, Detailed, PluginError, Wait
 from core.engine.scheduler.queue.hints import Occurrence
 from core.engine.scheduler.verdicts import unavailable_message
 from core.engine.trace.attempts import Call, Result
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from core.engine.scheduler.attempt import Flight
 
 T = TypeVar("T", Wait, AskAgain)
-_LONGEST_WAIT_MS = 15 * 60 * SECOND_MS
 _RELEASED = "No pod was deleted: its binding failed, and this announces the room that it had held."
 
 
@@ -82,7 +81,7 @@ class Binding:
         self._handle.waiting[self.pod.metadata.uid] = self
         awaited = []
         for plugin, wait in waits.items():
-            timeout_ms = min(wait.timeout_ms, _LONGEST_WAIT_MS)
+            timeout_ms = min(wait.timeout_ms, LONGEST_WAIT_MS)
             limit = format_duration(timeout_ms)
             reason = f"rejected due to timeout after waiting {limit} at plugin {plugin}"
             self._timeouts[plugin] = self._later(timeout_ms, partial(self.reject, plugin, reason))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from core.engine.clock import SECOND_MS
 from core.engine.kube.pod import Pod
 from core.engine.scheduler.cache import Answer
 from core.engine.scheduler.cluster.view import NodeView
@@ -15,6 +16,7 @@ from core.engine.trace.status import SUCCESS, Status
 from core.engine.trace.vocabulary import Ints, Mask
 
 MAX_SCORE = 100
+LONGEST_WAIT_MS = 15 * 60 * SECOND_MS  # at Permit
 
 
 class PluginError(Exception):

@@ -6,6 +6,8 @@ from core.engine.errors import InputError
 from core.engine.scenario.config import read_config
 from core.engine.scenario.load import load_text
 from core.engine.scheduler.extenders.policy import ExtenderPolicy
+from core.engine.scheduler.options import RunOptions
+from core.engine.simulation.preflight import preflight
 from tests.engine.extensions.stories import calls_in, node, pod, text_of, trace_of
 
 POLICY = ExtenderPolicy(allowed=("https://extender.invalid/v1",))
@@ -57,7 +59,7 @@ def test_a_step_that_swaps_the_configuration_is_checked_before_the_run():
     config = {"extenders": [{"urlPrefix": "https://other.invalid", "filterVerb": "filter"}]}
     scenario = load_text(text_of(node("a"), steps=[{"at": "1m", "configure": config}]), "up.yaml")
     with pytest.raises(InputError, match=r"up\.yaml.*spec\.steps\[0\]\.configure\.extenders\[0\]"):
-        POLICY.check_scenario(scenario)
+        preflight(scenario, RunOptions(extender_policy=POLICY))
 
 
 @pytest.mark.parametrize("field", ["caFile", "certFile", "keyFile"])

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.engine.errors import InputError
-from core.engine.scenario.config import KIND, SchedulerConfig, read_config
+from core.engine.scenario.config import KIND, SchedulerConfig
 from core.engine.scenario.config_decoding import inside
 from core.engine.scenario.extender_config import ExtenderConfig, TlsConfig
-from core.engine.scenario.model import Scenario
 
 # Deliberately narrow: with no user name, query or escape, every URL parser reads it alike.
 _PLAIN_URL = re.compile(
@@ -54,17 +53,6 @@ class ExtenderPolicy:
                     f"the extender allow-list entry {entry!r} is not a plain URL "
                     "such as https://extender.example:8443/v1"
                 )
-
-    def check_scenario(self, scenario: Scenario) -> None:
-        """Refuse now what a run would refuse later, also in the steps that swap the config."""
-        self.check(scenario.config)
-        for index, step in enumerate(scenario.spec.steps):
-            if step.configure is not None:
-                try:
-                    self.check(read_config(step.configure))
-                except InputError as problem:
-                    place = f"spec.steps[{index}].configure"
-                    raise problem.within(origin=scenario.origin, field=place) from None
 
     def check(self, config: SchedulerConfig) -> None:
         if self.trusted:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from core.engine.clock import SECOND_MS, Phase
+from core.engine.clock import Phase
 from core.engine.kube.pod import Pod
 from core.engine.scenario import scripted
 from core.engine.scenario.scripted import ScriptedPluginSpec, score_of
@@ -17,6 +17,7 @@ from core.engine.scheduler.cycle import Cycle
 from core.engine.scheduler.events import RESOURCES, Action
 from core.engine.scheduler.handle import Handle, WaitingPod
 from core.engine.scheduler.plugin import (
+    LONGEST_WAIT_MS,
     Diagnosis,
     Hint,
     HintFunction,
@@ -31,7 +32,6 @@ from core.engine.scheduler.plugin import (
 from core.engine.trace.status import SKIP, SUCCESS, Code, Status, unschedulable
 
 A = TypeVar("A", bound=scripted.Answer)
-_LONGEST_WAIT_MS = 15 * 60 * SECOND_MS
 
 
 def _call_counts(handle: Handle) -> Counter[tuple[str, str, str]]:
@@ -132,7 +132,7 @@ class ScriptedPlugin(Plugin):
                 if waiting := self.handle.waiting.get(uid):
                     waiting.allow(self.name)
             return SUCCESS
-        timeout_ms = _LONGEST_WAIT_MS if answer.timeout is None else answer.timeout
+        timeout_ms = LONGEST_WAIT_MS if answer.timeout is None else answer.timeout
         if answer.allow_after is not None and answer.allow_after < timeout_ms:
             self._later(cycle, answer.allow_after, lambda waiting: waiting.allow(self.name))
         if answer.reject_after is not None and answer.reject_after < timeout_ms:
