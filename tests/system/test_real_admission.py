@@ -50,7 +50,7 @@ def settled(plane, documents, is_done):
         except ApiError as error:
             return is_done(error)
 
-    wait_until(try_it)
+    wait_until(try_it, "the same outcome as ours", timeout=20)
 
 
 def typed_spec(document):

@@ -12,7 +12,6 @@ from core.engine.scenario.config import SchedulerConfig
 from core.engine.scenario.documents import InputNote, Snapshot
 from core.engine.scenario.script import CheckedSteps
 from core.engine.scenario.spec import ScenarioSpec
-from core.engine.trace.records import KUBERNETES_VERSION
 from core.engine.wording import counted, listed
 
 _CONSEQUENCES = {
@@ -88,9 +87,18 @@ class Gaps:
             *self._absent_nodes(steps),
             *self._partial_dump(),
             *self._other_schedulers(spec, config, steps),
-            *self._other_version(),
+            *(self._other_version() if self._is_dump else ()),
         ):
             yield InputNote("warning", message)
+        for pod in self._dumped_pods if self.unknown_claims else ():
+            claims = [] if pod.node_name else sorted(self.unknown_claims & set(_claims_of(pod)))
+            if claims:
+                names = listed([f"{kind} {key}" for kind, key in claims])
+                message = (
+                    f"Whether this pod can be scheduled is unknown: the dump does not include "
+                    f"{names}, which the cluster may well have. It stays Pending here."
+                )
+                yield InputNote("warning", message, pod.title)
         if self._is_dump:
             yield from (InputNote("info", message) for message in self._about_dump(config))
         if kinds := sorted(set(steps.passed_over)):
@@ -115,10 +123,7 @@ class Gaps:
             yield f"The snapshot could not list {listed(self._snapshot.refused, 30)}."
         if self.unknown_claims:
             names = listed([f"{kind} {key}" for kind, key in sorted(self.unknown_claims)], 3)
-            yield (
-                f"Unknown, because the dump does not include them: {names}. The cluster may well "
-                "have them; here a pod that waits for one stays Pending."
-            )
+            yield f"Unknown rather than missing, as the dump holds none of their kind: {names}."
         if not self._dumped_nodes or "Pod" in self._complete:
             return
         held = {pod.namespace for pod in self._dumped_pods}
@@ -152,6 +157,8 @@ class Gaps:
             yield f"{start} They are left alone; `otherSchedulers: schedule` runs them anyway."
 
     def _other_version(self) -> Iterator[str]:
+        from core.engine.trace.records import KUBERNETES_VERSION  # brings NumPy with it
+
         given = [_kubelet_version(node) for node in self._dumped_nodes]
         if self._snapshot and self._snapshot.server_version:
             given = [self._snapshot.server_version]

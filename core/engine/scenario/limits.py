@@ -32,6 +32,10 @@ class Limits(Struct, frozen=True, kw_only=True):
             given[name] = int(text)
         return cls(**given)
 
+    def check(self, name: str, amount: int, origin: Origin | None = None) -> None:
+        if amount > getattr(self, name):
+            raise self.exceeded(name, origin)
+
     def exceeded(self, name: str, origin: Origin | None = None) -> InputError:
         allowed = f"{getattr(self, name):,} {_UNITS[name]}"
         return InputError(f"over the limit of {allowed} ({_variable(name)})", origin=origin)

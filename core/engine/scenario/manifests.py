@@ -31,8 +31,10 @@ def _foreign_name(kind: str, api_version: str) -> str | None:
     group = api_version.rpartition("/")[0]
     is_custom = group not in _OUR_GROUPS and "." in group and not group.startswith("schedviz")
     if kind not in _VERSIONS:
-        if not is_custom and (meant := closest(kind, _VERSIONS, cutoff=0.85)):
-            raise InputError(f'unknown kind (did you mean "{meant}"?)', field="kind", value=kind)
+        meant = None if is_custom else closest(kind, [*_VERSIONS, "List"], cutoff=0.85)
+        if meant or not (kind.isascii() and kind.replace("-", "").isalnum()):
+            hint = f'did you mean "{meant}"?' if meant else "a kind is ASCII letters and digits"
+            raise InputError(f"unknown kind ({hint})", field="kind", value=kind)
         return kind
     if is_custom:
         return f"{kind}.{group}"

@@ -20,6 +20,7 @@ from core.engine.scenario.documents import (
     Inputs,
 )
 from core.engine.scenario.formats.cluster_info import without_logs
+from core.engine.scenario.formats.hints import hint_at
 from core.engine.scenario.formats.parsed import EXPORT_KINDS, Parsed
 from core.engine.scenario.formats.text import TextFile, as_utf8
 from core.engine.scenario.limits import Limits, collector_paused
@@ -65,9 +66,9 @@ class _Reader:
         self._documents: list[Document] = []
         self._records: list[Record] = []
         self._files: list[FileReport] = []
-        self._warnings: list[InputNote] = []
-        self._warning_count = self._seen = 0
-        self._is_lenient = False
+        self._warnings: dict[str, InputNote] = {}
+        self._unlisted_warnings = self._seen = 0
+        self._text, self._is_lenient = b"", False  # of the file being read
 
     def read_file(self, source: Source) -> None:
         name = source.name
@@ -82,6 +83,7 @@ class _Reader:
         data, logs = without_logs(as_utf8(source.data, name))
         self._manifests.scrubber.dropped["container logs"] += logs
         report.format = "kubectl cluster-info dump" if logs else ""
+        self._text = data
         text, before = TextFile(data, name, self._limits), self._seen
         for parsed in text.documents():
             self._top_level(parsed, report, 0)
@@ -89,10 +91,10 @@ class _Reader:
         report.format = report.format or (text.syntax if report.documents else "no objects")
         for line, key in text.yaml.repeated_keys.items():
             self._warn(
-                f"{name}:{line}: `{key[:100]}` is given twice; as in kubectl, the last counts"
+                f"{name}:{line}", f"`{key[:100]}` is given twice; as in kubectl, the last counts"
             )
         if not report.documents and not source.is_member:
-            self._warn(f"{name} holds no objects")
+            self._warn(name, "holds no objects")
 
     def _top_level(self, parsed: Parsed, file: FileReport, depth: int) -> None:
         value, origin = parsed.value, Origin(file.name, parsed.line)
@@ -102,7 +104,7 @@ class _Reader:
             if self._is_lenient:
                 return
             problem = "expected a Kubernetes object, a list of them or a Scenario, not plain text"
-            raise InputError(problem, origin=origin)
+            raise InputError(problem + hint_at(self._text, parsed.line - 1), origin=origin)
         kind = value.get("kind")
         is_typed_list = isinstance(kind, str) and kind.endswith("List")
         if is_typed_list or (kind is None and "items" in parsed.lists):
@@ -172,11 +174,13 @@ class _Reader:
         try:
             body = self._manifests.read(value)
         except InputError as error:
+            if error.field == "kind":
+                error.problem += hint_at(self._text, origin.line - 1)
             raise error.within(origin=origin, subject=_rough_title(value)) from None
         document = None if body is None else Document(body, origin.file, origin.line)
         if warnings := self._manifests.scrubber.warnings:
             for warning in warnings if document else ():
-                self._warn(f"{origin}: {warning}", document.title if document else "")
+                self._warn(origin, warning, document.title if document else "")
             warnings.clear()
         return document
 
@@ -184,16 +188,18 @@ class _Reader:
         if document is not None:
             self._documents.append(document)
 
-    def _warn(self, message: str, subject: str = "") -> None:
-        self._warning_count += 1
-        if self._warning_count <= _MOST_WARNINGS:
-            self._warnings.append(InputNote("warning", message, subject))
+    def _warn(self, place: object, problem: str, subject: str = "") -> None:
+        """Every pod of a dump may have the same fault, so each is listed once."""
+        if problem not in self._warnings and len(self._warnings) < _MOST_WARNINGS:
+            self._warnings[problem] = InputNote("warning", f"{place}: {problem}", subject)
+        else:
+            self._unlisted_warnings += 1
 
     def finish(self) -> Inputs:
         kinds = Counter(each.kind for each in self._documents)
         kinds.pop(SNAPSHOT, None)
-        notes, ignored = self._warnings, self._manifests.ignored
-        if (unlisted := self._warning_count - len(notes)) > 0:
+        notes, ignored = list(self._warnings.values()), self._manifests.ignored
+        if unlisted := self._unlisted_warnings:
             notes.append(
                 InputNote("warning", f"And {counted(unlisted, 'more warning')} like these.")
             )

@@ -6,14 +6,14 @@ from msgspec import field
 from msgspec.structs import replace
 
 from core.engine.errors import InputError
-from core.engine.kube.convert import closest, convert
+from core.engine.kube.convert import closest
 from core.engine.kube.kinds import KINDS
 from core.engine.kube.meta import Json, ObjectMeta, Resource
 from core.engine.kube.validation import validate
 from core.engine.scenario.config import read_config
 from core.engine.scenario.documents import API_VERSION, SCENARIO
 from core.engine.scenario.limits import Limits
-from core.engine.scenario.node_groups import NodeGroup, group_nodes
+from core.engine.scenario.node_groups import group_nodes
 from core.engine.scenario.spec import ScenarioSpec
 from core.engine.scenario.steps import Step
 from core.engine.scenario.strict import Strict
@@ -42,10 +42,8 @@ class CheckedSteps:
             try:
                 self.steps += self._check(step)
                 events += step.count or 1
-                if events > limits.events:
-                    raise limits.exceeded("events")
-                if self.object_count > limits.objects:
-                    raise limits.exceeded("objects")
+                limits.check("events", events)
+                limits.check("objects", self.object_count)
             except InputError as error:
                 raise error.within(field=f"{at}[{index}]") from None
 
@@ -65,8 +63,7 @@ class CheckedSteps:
                 return
             if step.configure is not None:
                 read_config(step.configure)
-            if step.add_nodes is not None:
-                group = convert(step.add_nodes, NodeGroup)
+            if group := step.add_nodes:
                 group_nodes(replace(group, count=0))
                 self.adds_nodes |= group.count > 0
                 self.object_count += group.count
@@ -108,10 +105,11 @@ def namespace(name: str) -> Json:
 
 def lacking_namespaces(objects: Iterable[Resource], created: Sequence[Resource]) -> list[str]:
     """Those that objects are in, and that neither exist nor are created by a step."""
-    used, known = {"default"}, {""}
+    used, known = set(), {""}
     for obj in objects:
         used.add(obj.metadata.namespace)
         if obj.kind == "Namespace":
             known.add(obj.name)
     later = {obj.name for obj in created if obj.kind == "Namespace"}
-    return sorted((used | ({obj.namespace for obj in created} - later)) - known)
+    used |= {"default", *(obj.namespace for obj in created)} - later
+    return sorted(used - known)

@@ -19,9 +19,16 @@ from core.engine.scenario.limits import Limits
 _BLANKED = "(dropped)"
 _LONGEST_ANNOTATION = 4096
 _COPY_KEY = re.compile(r"last-?applied|/applied$|/original|change-cause", re.IGNORECASE)
-_SECRET_KEY = r"(?i)secret|passw|token|credential|auth|(?:api|access|private|license)[-_.]?key|dsn"
-_SECRET_VALUE = (
-    rf'{_SECRET_KEY}|"(?:env|args|command|data|apiVersion)\\*"|://[^/\s]*@|://\S*\?|bearer |\n.'
+_SECRET_WORD = (
+    r"secret|passw|token|credential|auth(?!or\b)|(?:api|access|private|license)[-_.]?key|dsn"
+)
+_SECRET_VALUE = "|".join(
+    (
+        rf"""(?:{_SECRET_WORD})\w{{0,30}}\\?["']? ?[=:]""",
+        r'"(?:env|args|command|data|apiVersion)\\*"',  # a copy of a manifest
+        r"://[^\s?@]{0,300}[?@]",  # an address with a user or a query
+        r"bearer |\n.",
+    )
 )
 # Messages of other conditions can quote a container's command or its last words.
 _EXPLAINED_CONDITIONS = ("PodScheduled", "DisruptionTarget", "PodResizePending")
@@ -38,6 +45,7 @@ _DEFAULTS = {
     "terminationMessagePath": "/dev/termination-log",
     "terminationMessagePolicy": "File",
     "timeoutSeconds": 1,
+    **dict.fromkeys(("readOnly", "hostPID", "hostIPC", "stdin", "stdinOnce", "tty"), False),
 }
 _NEVER_DIGESTED = ("imagePullPolicy", "serviceAccount", "divisor")
 _MOST_SHARED = 200_000
@@ -172,7 +180,7 @@ class Scrubber:
             elif isinstance(value, dict | list):
                 # Not left for validation, whose message would show the value.
                 raise InputError("expected text", field=self._field(key))
-            elif isinstance(value, str) and _may_be_secret(key, value):
+            elif len(text := str(value)) > _LONGEST_ANNOTATION or _looks_secret(key, text):
                 self.dropped["annotations that may hold secrets"] += 1
                 kept[key] = _BLANKED
             else:
@@ -234,14 +242,8 @@ def _is_label(key: str, value: str) -> bool:
     return is_qualified_name(key) and is_label_value(value)
 
 
-def _may_be_secret(key: str, value: str) -> bool:
-    if len(value) > _LONGEST_ANNOTATION:
-        return True
-    # The storage controllers' own annotations hold names of drivers, classes and nodes.
-    is_storage = key.startswith(("volume.", "pv.", "storage")) and "kubernetes.io/" in key
-    return not is_storage and _looks_secret(key, value)
-
-
 @lru_cache(maxsize=4096)
 def _looks_secret(key: str, value: str) -> bool:
-    return bool(re.search(_SECRET_KEY, key) or re.search(_SECRET_VALUE, value))
+    return bool(
+        re.search(_SECRET_WORD, key.lower()) or re.search(_SECRET_VALUE, value, re.IGNORECASE)
+    )

@@ -176,3 +176,11 @@ def test_only_overlapping_dumps_may_repeat_an_object():
     assert "is given twice, first at in.json:1" in str(refusal(pod(), pod()))
     assert "`apply` step" in str(refusal(dumped(pod()), pod()))
     assert "only one Scenario is allowed" in str(refusal(scenario(), scenario()))
+
+
+def test_a_fault_that_many_objects_share_is_listed_once():
+    loaded = load(node(), *(pod(f"p{n}", fieldOfTheFuture=1) for n in range(100)))
+    assert [note.message.split(": ", 1)[-1] for note in loaded.notes] == [
+        "spec.fieldOfTheFuture: unknown field, ignored",
+        "And 99 more warnings like these.",
+    ]

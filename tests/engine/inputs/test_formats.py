@@ -88,6 +88,7 @@ FORMS = {
     "json then yaml": f"{json.dumps(node())}\n---\n{yaml.dump(pod())}".encode(),
     "list of typed lists": as_json({"kind": "List", "items": [*map(typed_list, OBJECTS)]}).encode(),
     "helm": f"---\n# Source: a.yaml\n---\n\n---\n{YAML}...\n---\n".encode(),
+    "pasted from Markdown": f"\n```yaml\n{YAML}```\n".encode(),
     "directive": f"%YAML 1.1\n---\n{YAML}".encode(),
     "byte-order mark": YAML.encode("utf-8-sig"),
     "powershell": YAML.replace("\n", "\r\n").encode("utf-16"),
@@ -167,6 +168,10 @@ def test_a_bare_letter_is_a_boolean_only_in_a_boolean_field():
     assert value == {"labels": {"x": "y"}, "unschedulable": True, "hostNetwork": False}
 
 
+def test_a_whole_number_may_have_a_point_in_json():
+    assert load_text('{"kind": "Scenario", "spec": {"seed": 3.0}}').spec.seed == 3
+
+
 def test_merge_keys_apply_in_order_as_in_kubectl():
     [value] = parse_yaml("a: &a {x: 1, z: 2}\nb: {<<: [*a, {z: 5, w: 1}], x: 9}\nc: {x: 9, <<: *a}")
     assert value["b"] == {"x": 9, "z": 2, "w": 1}
@@ -223,9 +228,9 @@ def test_a_recording_is_replayed_at_its_times_and_decided_again():
         (b"", "in: is empty"),
         (b"# only a comment\n", "in: is empty"),
         (b"kind: Secret\napiVersion: v1", "nothing here bears on scheduling: only Secret"),
-        (b"NAME READY\nweb 1/1", "in:1: expected a Kubernetes object"),
+        (b"NAME READY\nweb 1/1", "in:1: expected a Kubernetes object.*with `-o yaml`"),
         (b"a: 1\n---\nb: [1\nc: 2\n", "in:1: kind: this field is required"),
-        (b"kind: Node\nmetadata:\n\tname: a", "in:3: not valid YAML"),
+        (b"kind: Node\nmetadata:\n\tname: a", "in:3: not valid YAML.*not tabs"),
         (
             b"kind: Pod\nmetadata:\n  name: {{ .Release.Name }}",
             "in:3: not valid YAML.*helm template",
@@ -233,12 +238,16 @@ def test_a_recording_is_replayed_at_its_times_and_decided_again():
         (b"kind: Node\nmetadata: {name: caf\xe9}", "in:2: not valid YAML"),
         (b'{"kind": "List",\n"items": [{"a": 1}\n{}]}', "in:3: not valid JSON"),
         (b'{"kind": "List",\n"items": [{"a": 1}', "in:2: not valid JSON: the file ends"),
+        ("kind:\u00a0Node".encode(), "no-break space"),
+        ("kind: \uff2eode".encode(), "in:1: .*unknown kind .a kind is ASCII"),
+        (b"kind: list\nitems: []", 'did you mean "List"'),
+        (b"// exported\n{}", "JSON has no comments"),
         (b"a: &a [*a]", "in:1: not valid YAML: an alias"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "in: not a text file"),
         (gzip.compress(YAML.encode())[:-20], "in: a damaged gzip file"),
         (zipped(FOLDER)[:200], "in: a damaged zip file"),
     ],
-    ids=range(14),
+    ids=range(18),
 )
 def test_unreadable_input_is_refused_with_its_place(data, message):
     with pytest.raises(InputError, match=message):

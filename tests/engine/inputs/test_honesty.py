@@ -26,7 +26,9 @@ def test_a_claim_is_unknown_only_where_the_dump_says_nothing_of_claims():
     loaded = load(NODE, dumped(WITH_CLAIM))
     assert loaded.unknown_claims == {("PersistentVolumeClaim", "default/logs")}
     assert "PersistentVolumeClaim" in loaded.report.missing
-    assert "Unknown, because the dump does not include them" in notes(loaded)
+    assert "Unknown rather than missing" in notes(loaded)
+    [own] = [note.message for note in loaded.notes if note.subject == "Pod default/web"]
+    assert "is unknown: the dump does not include PersistentVolumeClaim default/logs" in own
     for known in (dumped(claim()), snapshot(listed=["PersistentVolumeClaim"])):
         assert not load(NODE, dumped(WITH_CLAIM), known).unknown_claims
     assert not load(NODE, WITH_CLAIM).unknown_claims

@@ -39,7 +39,8 @@ METADATA = {
         "example.com/api-key": SECRET,
         "example.com/copy": f'{{"env": [{{"value": "{SECRET}"}}]}}',
         "example.com/database": f"postgres://user:{SECRET}@db/",
-        "example.com/shard": "7",
+        "example.com/flags": f"--db-password={SECRET}",
+        "example.com/shard": "auth-7",
     },
     "managedFields": [{"fieldsV1": {SECRET: {}}}],
 }
@@ -98,10 +99,10 @@ def test_a_derived_script_is_scrubbed_too():
 
 def test_the_report_counts_what_was_dropped_and_plain_annotations_stay():
     loaded = load(LEAKY_POD, A_SECRET)
-    assert only(loaded, "Pod").metadata.annotations["example.com/shard"] == "7"
+    assert only(loaded, "Pod").metadata.annotations["example.com/shard"] == "auth-7"
     assert loaded.report.dropped == {
         "last-applied annotations": 2,
-        "annotations that may hold secrets": 3,
+        "annotations that may hold secrets": 4,
         "environments": 1,
         "commands and arguments": 2,
         "probes and hooks": 3,

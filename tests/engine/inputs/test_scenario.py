@@ -63,6 +63,13 @@ def test_namespaces_exist_unless_a_step_creates_them():
     ]
 
 
+def test_a_recording_may_bring_the_default_namespace():
+    added = dumped(manifest("Namespace", "default"))
+    assert (
+        namespaces(load({"time": "2025-01-01T00:00:00Z", "event": "Add", "resource": added})) == []
+    )
+
+
 def test_a_step_after_a_sequence_number_leaves_time_zero_alone():
     loaded = load(scenario({"afterSeq": 5, "create": pod(metadata={"namespace": "new"})}))
     assert namespaces(loaded) == ["default"]

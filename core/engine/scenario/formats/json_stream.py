@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from core.engine.errors import InputError, Origin
-from core.engine.scenario.formats.parsed import LIST_KEYS, LineCounter, Located, Parsed
+from core.engine.scenario.formats.parsed import LARGE_FILE, LIST_KEYS, LineCounter, Located, Parsed
+from core.engine.scenario.formats.scalars import json_number
 from core.engine.scenario.limits import Limits
 
 
@@ -18,6 +19,7 @@ class _List(msgspec.Struct, forbid_unknown_fields=True, rename="camel"):
     metadata: msgspec.Raw = msgspec.Raw()
 
 
+_WHOLE = msgspec.json.Decoder(float_hook=json_number)
 _LIST = msgspec.json.Decoder(_List)
 _SHALLOW = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw])
 # What may stand between values: `kubectl cluster-info dump` can end with a line of its own.
@@ -40,6 +42,8 @@ class JsonStream:
         return iter([Parsed(header, 1, {"items": self._items(whole.items, 0)})])
 
     def _values(self) -> Iterator[Parsed]:
+        if len(self._data) > LARGE_FILE:
+            self._limits.check("objects", self._data.count(b"\n{"), Origin(self._file))
         position = 0
         while (start := self._skip(position)) < len(self._data):
             line = self._lines.at(start)
@@ -78,6 +82,7 @@ class JsonStream:
         yield from self._items(_SHALLOW.decode(raw), start)
 
     def _items(self, items: Any, position: int) -> Iterator[Located]:
+        self._limits.check("objects", len(items), Origin(self._file))
         for index, raw in enumerate(items):
             # Only a comma lies between items, so after the first one a byte is enough to find.
             needle = bytes(memoryview(raw)[: 1 if index else 4096])
@@ -90,7 +95,7 @@ class JsonStream:
         if len(raw) > self._limits.document_bytes:
             raise self._limits.exceeded("document_bytes", Origin(self._file, line))
         try:
-            return msgspec.json.decode(raw)
+            return _WHOLE.decode(raw)
         except (ValueError, RecursionError) as error:
             refusal = self._refusal(error, 0)
             refusal.origin = Origin(self._file, line)

@@ -6,6 +6,7 @@ from typing import Any
 
 import yaml
 
+from core.engine.scenario.formats.hints import line_start
 from core.engine.scenario.formats.yaml_values import Loader
 
 _SEARCHED_BYTES = 4 * 2**20
@@ -16,9 +17,7 @@ _CLOSES = (yaml.MappingEndEvent, yaml.SequenceEndEvent)
 
 def field_line(data: bytes, object_line: int, field: str) -> int:
     """The line of `field`, or of as much of it as is written, in the object at `object_line`."""
-    start = 0
-    for _ in range(object_line - 1):
-        start = data.find(b"\n", start) + 1
+    start = line_start(data, object_line - 1)
     text = data[start : start + _SEARCHED_BYTES].decode(errors="ignore")
     next_event = Loader(text.replace("\t", " ")).get_event
     offset = 0

@@ -16,6 +16,8 @@ EXPORT_KINDS = {
     "namespaces": "Namespace",
 }
 LIST_KEYS = ("items", *EXPORT_KINDS)
+# From this size on, objects are counted before they are read, so that too many fail quickly.
+LARGE_FILE = 2**20
 
 
 class Parsed(NamedTuple):

@@ -36,7 +36,15 @@ def resolve(text: str) -> object:
             return whole
     if not _FLOAT.fullmatch(digits) or not math.isfinite(number := float(digits)):
         return text
-    # kubectl goes through JSON, where 2.0 and 1e3 become whole numbers.
+    return _whole_if_possible(number)
+
+
+def json_number(text: str) -> object:
+    return _whole_if_possible(number) if math.isfinite(number := float(text)) else text
+
+
+def _whole_if_possible(number: float) -> float:
+    """kubectl writes all input as JSON again, and there 2.0 and 1e3 become whole numbers."""
     return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 

@@ -17,11 +17,12 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_FENCE = re.compile(rb"\s*+```\w* *\n")  # pasted from Markdown
 _JSON_START = re.compile(rb'\s*+(?:\[\s*+)?\{\s*+["}]')
 
 
 def as_utf8(data: bytes, file: str) -> bytes:
-    """UTF-8 with plain line ends and no byte-order mark."""
+    """UTF-8 with plain line ends, without a byte-order mark or a fence around it."""
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "")
     if not encoding and len(data) >= 4 and data[:4].count(0) == 2:
         encoding = "utf-16-le" if data[0] else "utf-16-be"
@@ -32,10 +33,12 @@ def as_utf8(data: bytes, file: str) -> bytes:
             raise InputError(f"not valid {encoding.upper()} text", origin=Origin(file)) from None
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if data.isascii():
-        return data
-    # Files joined end to end keep a mark at the start of each.
-    return data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    if not data.isascii():
+        # Files joined end to end keep a mark at the start of each.
+        data = data.removeprefix(codecs.BOM_UTF8).replace(b"\n" + codecs.BOM_UTF8, b"\n")
+    if fence := _FENCE.match(data):
+        return b"\n" * fence[0].count(b"\n") + data[fence.end() :].rstrip().removesuffix(b"```")
+    return data
 
 
 class TextFile:

@@ -16,6 +16,7 @@ from core.engine.scenario.formats.yaml_values import YamlReader
 _WORD = r"[\w/][\w./@=+-]*(?::[\w./@=+-]+)*"
 _SIMPLE = re.compile(rf'({_WORD}): (?:({_WORD})|"([ !#-\[\]-~]*)")', re.ASCII)
 _OPENING = re.compile(rf"({_WORD}):\n( *)(?=[\w/]|- )", re.ASCII)
+_STARTS_WITH_KEY = re.compile(r"""[\w/."']""")
 _DEEPEST = 12
 _MOST_REMEMBERED_CHARACTERS = 32 * 2**20
 
@@ -80,7 +81,7 @@ class BlockReader:
         apart = YamlReader(self._reader.file, self._reader.limits)
         values = [value for value, _ in apart.documents(f"{' ' * indent}{text}\n".encode())]
         is_entry = len(values) == 1 and isinstance(values[0], dict) and len(values[0]) == 1
-        if apart.oddities or not is_entry or text.startswith(("{", " ")):
+        if apart.oddities or not is_entry or not _STARTS_WITH_KEY.match(text):
             raise _UnusualError
         [(key, value)] = values[0].items()
         return key, value

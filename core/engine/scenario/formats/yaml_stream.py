@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from core.engine.errors import Origin
-from core.engine.scenario.formats.parsed import LineCounter, Located, Parsed
+from core.engine.scenario.formats.parsed import LARGE_FILE, LineCounter, Located, Parsed
 from core.engine.scenario.formats.yaml_values import YamlReader
 
 _LONG_DOCUMENT = 64 * 1024
@@ -14,6 +14,8 @@ _AFTER_ITEMS = re.compile(rb"\n(?=[^ \n#-])")
 
 
 def yaml_documents(data: bytes, reader: YamlReader) -> Iterator[Parsed]:
+    if len(data) > LARGE_FILE:
+        reader.limits.check("objects", data.count(b"\n---"), Origin(reader.file))
     lines = LineCounter(data)
     for start, end in _document_spans(data):
         line = lines.at(start)
@@ -60,6 +62,7 @@ def _items(
     from core.engine.scenario.formats.yaml_blocks import BlockReader  # slow to import
 
     blocks, dash = BlockReader(reader), b"\n" + b" " * indent + b"- "
+    reader.limits.check("objects", data.count(dash, start, stop), Origin(reader.file))
     while start <= stop:
         found = data.find(dash, start, stop)
         end, line = stop if found < 0 else found, lines.at(start)
@@ -70,5 +73,4 @@ def _items(
 
 
 def _check_size(size: int, line: int, reader: YamlReader) -> None:
-    if size > reader.limits.document_bytes:
-        raise reader.limits.exceeded("document_bytes", Origin(reader.file, line))
+    reader.limits.check("document_bytes", size, Origin(reader.file, line))

@@ -6,12 +6,12 @@ from typing import Any
 import yaml
 
 from core.engine.errors import InputError, Origin
+from core.engine.scenario.formats.hints import hint_at
 from core.engine.scenario.formats.scalars import BOOLEAN_FIELDS, LETTERS, key_text, resolve
 from core.engine.scenario.limits import Limits
 
 Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
-_UNRENDERED = " (a Helm chart must go through `helm template` first)"
 _MOST_SHARED_SCALARS = 100_000
 
 
@@ -24,13 +24,14 @@ class YamlReader:
         self.repeated_keys: dict[int, str] = {}  # by line
         self.oddities = 0  # anchors, aliases and repeated keys so far: what makes order matter
         self._plain: dict[str, object] = {}
-        self._anchors: dict[str, tuple[Any, int, int]] = {}
+        self._anchors: dict[str, Any] = {}
+        self._extents: dict[int, tuple[object, int, int]] = {}  # holds the value, to keep its id
         self._expanded = 0
-        self._first_line = 1
+        self._text, self._first_line = b"", 1
 
     def documents(self, text: bytes, first_line: int = 1) -> Iterator[tuple[Any, int]]:
         """Each document of `text` with its line."""
-        self._first_line = first_line
+        self._text, self._first_line = text, first_line
         try:
             self._next = Loader(text).get_event
             self._next()
@@ -44,8 +45,7 @@ class YamlReader:
             mark = error.problem_mark
             problem = " ".join(filter(None, (error.problem, error.context)))
             line = min(mark.line if mark else 0, text.rstrip().count(b"\n"))
-            if b"{{" in text.split(b"\n", line + 1)[line]:
-                problem += _UNRENDERED
+            problem += hint_at(text, line)
             origin = Origin(self.file, first_line + line)
             if "maximum nesting depth" in problem:  # libyaml's own limit, met while looking ahead
                 raise self.limits.exceeded("nesting", origin) from None
@@ -82,7 +82,7 @@ class YamlReader:
                 value.append(self._value(item, depth + 1))
         if event.anchor:
             self.oddities += 1
-            self._anchors[event.anchor] = (value, *_extent(value))
+            self._anchors[event.anchor] = value
         return value
 
     def _mapping(self, depth: int) -> dict[str, Any]:
@@ -109,7 +109,7 @@ class YamlReader:
 
     def _key(self, key: object, event: Any) -> str:
         if key is None or isinstance(key, dict | list):
-            hint = _UNRENDERED if key else ""
+            hint = hint_at(self._text, event.start_mark.line)
             raise InputError(
                 f"not valid YAML: a key must be text{hint}", origin=self._origin(event)
             )
@@ -134,7 +134,8 @@ class YamlReader:
         if event.anchor not in self._anchors:
             problem = "not valid YAML: an alias has no finished anchor before it"
             raise InputError(problem, origin=self._origin(event))
-        value, size, height = self._anchors[event.anchor]
+        value = self._anchors[event.anchor]
+        size, height = self._extent(value)
         self._expanded += size
         if self._expanded > self.limits.alias_expansion:
             raise self.limits.exceeded("alias_expansion", self._origin(event))
@@ -142,11 +143,12 @@ class YamlReader:
             raise self.limits.exceeded("nesting", self._origin(event))
         return value
 
-
-def _extent(value: object) -> tuple[int, int]:
-    """How many values `value` stands for, and how deep they nest. Long text counts as many."""
-    if not isinstance(value, dict | list):
-        return 1 + (len(value) // 64 if isinstance(value, str) else 0), 0
-    inner = [*value, *value.values()] if isinstance(value, dict) else value
-    parts = [_extent(each) for each in inner]
-    return 1 + sum(size for size, _ in parts), 1 + max((height for _, height in parts), default=0)
+    def _extent(self, value: object) -> tuple[int, int]:
+        """How many values `value` stands for, and how deep they nest. Long text counts as many."""
+        if not isinstance(value, dict | list):
+            return 1 + (len(value) // 64 if isinstance(value, str) else 0), 0
+        if id(value) not in self._extents:
+            inner = [*value, *value.values()] if isinstance(value, dict) else value
+            sizes, heights = zip((0, 0), *map(self._extent, inner), strict=True)
+            self._extents[id(value)] = (value, 1 + sum(sizes), 1 + max(heights))
+        return self._extents[id(value)][1:]
