@@ -14,7 +14,8 @@ T = TypeVar("T")
 
 def decode_strictly(document: object, into: type[T]) -> T:
     given = _without_nulls(document)
-    _refuse_unknown(given, msgspec.inspect.type_info(into))
+    if given:  # Inspecting the types would slow the start of every run with the defaults.
+        _refuse_unknown(given, msgspec.inspect.type_info(into))
     return convert(given, into)
 
 
