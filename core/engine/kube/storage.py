@@ -285,7 +285,7 @@ def named_claim_keys(pod: Pod) -> list[str]:
     ]
 
 
-def reference_to(claim: PersistentVolumeClaim) -> Json:
+def claim_reference(claim: PersistentVolumeClaim) -> Json:
     """A volume's `claimRef`."""
     names = {"namespace": claim.namespace, "name": claim.name, "uid": claim.metadata.uid}
     return {"apiVersion": "v1", "kind": claim.kind, **names}

@@ -37,11 +37,13 @@ class Shelf:
         self._compute = compute
         self._reads_pods = reads_pods
         self._stats = stats
-        self._sighted: set[Hashable] = set()
+        self._sighted: dict[Hashable, Hashable] = {}  # and in which attempt
 
     def answer(self, signature: Hashable, cycle: "Cycle", view: NodeView) -> Answer:
         imagined = self._reads_pods and (view.trials or view.bare)
-        entry = None if imagined else self.entries.get(signature) or self._admit(signature, view)
+        entry = (
+            None if imagined else self.entries.get(signature) or self._admit(signature, cycle, view)
+        )
         if entry is None:
             self._stats.misses += 1
             return self._compute(cycle, view)
@@ -55,14 +57,15 @@ class Shelf:
         values = entry.values
         return values if isinstance(values, int) else values[view.rows]
 
-    def _admit(self, signature: Hashable, view: NodeView) -> _Entry | None:
-        """An entry covers every node, so a class earns one only by coming back."""
-        if signature not in self._sighted:
+    def _admit(self, signature: Hashable, cycle: "Cycle", view: NodeView) -> _Entry | None:
+        """An entry covers every node, so a class earns one only in a later attempt."""
+        attempt = cycle.pod.metadata.uid, cycle.attempt
+        if self._sighted.get(signature, attempt) == attempt:
             if len(self._sighted) >= _MOST_SIGHTINGS:
                 self._sighted.clear()
-            self._sighted.add(signature)
+            self._sighted[signature] = attempt
             return None
-        self._sighted.remove(signature)
+        del self._sighted[signature]
         while len(self.entries) > _MOST_BYTES_A_SHELF // (8 * max(view.table.capacity, 512)):
             del self.entries[next(iter(self.entries))]
         self._stats.classes += 1

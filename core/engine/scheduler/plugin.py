@@ -37,10 +37,19 @@ class Hint(NamedTuple):
 HintFunction = Callable[[Pod, Any, Any], Hint]
 
 
+class Screen(NamedTuple):
+    """The hint would skip every pod that has none of these topics (see `Plugin.hint_topics`)."""
+
+    topics: Collection[str]
+    why: str
+
+
 class Registration(NamedTuple):
     resource: str  # events.POD, events.NODE, events.ANY or a value of events.RESOURCES
     actions: int
     hint: HintFunction | None = None  # None: always Queue
+    # Given the old and new object, it spares the pool from asking each group. None: ask them all.
+    screen: Callable[[Any, Any], Screen | None] | None = None
 
 
 class Detailed(NamedTuple):
@@ -109,6 +118,10 @@ class Plugin:
         A hint may also check whether the event is about the pod itself.
         """
         return pod.metadata.uid
+
+    def hint_topics(self, pod: Pod) -> Collection[str]:
+        """What a Screen can single the pod out by. Pods of one hint signature must agree in it."""
+        return ()
 
     def has_answers_left(self, pod: Pod, attempt: int) -> bool:
         """Whether the next attempt may go differently though nothing in the cluster has changed."""

@@ -6,48 +6,27 @@ import sys
 import pytest
 
 from core.engine.errors import InputError
+from tests.engine.devices.objects import (
+    DRIVER,
+    FAST,
+    GPU,
+    TEMPLATE,
+    claim,
+    devices,
+    request,
+    stamped,
+    user,
+)
 from tests.engine.extensions.stories import create
 from tests.engine.volumes.cluster import (
     ZONE,
     Run,
     delete,
     dumped,
-    manifest,
     node,
     plugin_args,
-    pod,
     where,
 )
-
-VERSION, DRIVER = "resource.k8s.io/v1", "gpu.example.com"
-GPU = manifest("DeviceClass", "gpu", VERSION, spec={})
-FAST = [{"cel": {"expression": f'device.attributes["{DRIVER}"].numa > 0'}}]
-
-
-def devices(count, reach=None, **extra):
-    listed = [
-        {"name": f"gpu-{i}", "attributes": {"numa": {"int": i}}, **extra} for i in range(count)
-    ]
-    spec = {"driver": DRIVER, "pool": {"name": "pool", "resourceSliceCount": 1}, "devices": listed}
-    return manifest("ResourceSlice", "gpus", VERSION, spec=spec | (reach or {"nodeName": "only"}))
-
-
-def request(name="gpu", **wish):
-    return {"name": name, "exactly": {"deviceClassName": "gpu", **wish}}
-
-
-def claim(name, *requests, **fields):
-    spec = {"devices": {"requests": list(requests or [request()]), **fields}}
-    return manifest("ResourceClaim", name, VERSION, spec=spec)
-
-
-def user(name, claim_name=None, **spec):
-    entry = {"name": "gpu", "resourceClaimName": claim_name or name}
-    return pod(name, resourceClaims=[entry], **spec)
-
-
-TEMPLATE = manifest("ResourceClaimTemplate", "one", VERSION, spec={"spec": claim("any")["spec"]})
-STAMPED = pod("job", resourceClaims=[{"name": "gpu", "resourceClaimTemplateName": "one"}])
 
 
 def test_the_allocation_lists_devices_configuration_and_reach():
@@ -74,7 +53,7 @@ def test_the_allocation_lists_devices_configuration_and_reach():
 
 def test_a_generated_claim_waits_for_its_template_and_goes_with_its_pod():
     steps = [create("2s", TEMPLATE), delete("5s", "Pod", "job")]
-    run = Run(node("only"), GPU, devices(1), STAMPED, steps=steps)
+    run = Run(node("only"), GPU, devices(1), stamped("job"), steps=steps)
     assert run.results() == [(2, "Scheduled")]
     assert not run.raw("ResourceClaim")
 

@@ -1,8 +1,9 @@
 """The unschedulable pool, indexed so that an event costs one hint a group of like pods."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
+from core.engine.scheduler.plugin import Registration, Screen
 from core.engine.scheduler.profile import Profile
 from core.engine.scheduler.queue.entry import QueuedPod
 from core.engine.scheduler.queue.hints import Occurrence, ask, passes_gate, requeues
@@ -18,6 +19,7 @@ class Pool:
         self.groups_of: dict[QueuedPod, tuple[int, ...]] = {}  # one for each of its rejectors
         self._groups: dict[tuple[Profile, str], dict[int, _Members]] = {}
         self._group_ids: Table[Hashable] = Table()
+        self._by_topic: dict[str, dict[int, None]] = defaultdict(dict)  # groups, emptied ones too
 
     def __iter__(self) -> Iterator[QueuedPod]:
         return iter(self.groups_of)
@@ -29,6 +31,8 @@ class Pool:
             signature = plugin.hint_signature(entry.pod) if plugin else None
             group = self._group_ids.id_of((entry.profile.name, name, signature))
             self._groups.setdefault((entry.profile, name), {}).setdefault(group, {})[entry] = None
+            for topic in plugin.hint_topics(entry.pod) if plugin else ():
+                self._by_topic[topic][group] = None
             groups.append(group)
         self.groups_of[entry] = tuple(groups)
         return self.groups_of[entry]
@@ -49,9 +53,17 @@ class Pool:
         """
         answers: dict[int, HintAnswer] = {}
         in_favour: _Members = {}
+        screened: dict[str, str] = {}
         for (profile, plugin), groups in self._groups.items():
-            if plugin not in profile.listening(occurrence.event):
+            registrations = profile.listening(occurrence.event).get(plugin)
+            if not (registrations and groups):
                 continue
+            if screen := _screen(registrations, occurrence):
+                named = (g for topic in screen.topics for g in self._by_topic.get(topic, ()))
+                asked = {group: groups[group] for group in named if group in groups}
+                if len(asked) < len(groups):
+                    screened[plugin] = screen.why
+                groups = asked
             for group, members in groups.items():
                 if speaker := next((entry for entry in members if entry is not subject), None):
                     answers[group] = ask(speaker, plugin, occurrence)
@@ -65,18 +77,33 @@ class Pool:
             for entry in in_favour
             if entry is not subject and passes_gate(entry, occurrence.event)
         }
-        return woken, summarize_skips(answers.items())
+        return woken, summarize_skips(answers.items(), screened)
 
 
-def summarize_skips(answers: Iterable[tuple[int, HintAnswer]]) -> tuple[Skipped, ...]:
-    """A plugin's commonest reason needs no list of groups, and no list grows without bound."""
+def _screen(registrations: Sequence[Registration], occurrence: Occurrence) -> Screen | None:
+    only, *others = registrations
+    if only.screen and only.hint and not others:
+        return only.screen(occurrence.old, occurrence.new)
+    return None
+
+
+def summarize_skips(
+    answers: Iterable[tuple[int, HintAnswer]], screened: Mapping[str, str] = {}
+) -> tuple[Skipped, ...]:
+    """A plugin's commonest reason needs no list of groups, and no list grows without bound.
+
+    Where a plugin screened groups out, their reason takes the place of the commonest.
+    """
     by_plugin: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for group, answer in answers:
         if answer.answer == "QueueSkip":
             by_plugin[answer.plugin][answer.why].append(group)
+    for plugin, why in screened.items():
+        by_plugin[plugin].setdefault(why, [])
     skips = []
     for plugin, reasons in by_plugin.items():
-        (commonest, _), *rest = sorted(reasons.items(), key=lambda pair: -len(pair[1]))
+        commonest = screened.get(plugin) or max(reasons, key=lambda why: len(reasons[why]))
+        rest = [(why, groups) for why, groups in reasons.items() if why != commonest]
         if sum(len(groups) for _, groups in rest) > _MOST_GROUPS_NAMED:
             commonest, rest = "; or ".join(list(reasons)[:3]), []
         skips += [Skipped(plugin, why, tuple(groups)) for why, groups in rest]

@@ -6,10 +6,11 @@ from core.engine.kube.devices import ResourceClaim
 from core.engine.kube.pod import Pod
 from core.engine.scheduler.events import NODE, POD, RESOURCES, Action
 from core.engine.scheduler.host import Api
-from core.engine.scheduler.plugin import Hint, Registration
+from core.engine.scheduler.plugin import Hint, Registration, Screen
 from core.engine.scheduler.plugins.common import ANOTHER_POD, is_same_pod
 from core.engine.scheduler.plugins.devices.claims import Unresolved, resolve_claims
 
+_NOT_USED = "the pod does not use this claim, and it freed no device"
 _UNRESOLVED = Hint(False, "a claim of the pod is still missing, being deleted, or not its own")
 
 
@@ -17,21 +18,30 @@ def registrations(api: Api) -> list[Registration]:
     changed = Action.Add | Action.Update
     return [
         Registration(NODE, Action.Add | Action.UpdateNodeLabel | Action.UpdateNodeAllocatable),
-        Registration(RESOURCES["ResourceClaim"], changed, partial(_on_claim, api)),
+        Registration(RESOURCES["ResourceClaim"], changed, partial(_on_claim, api), _screen),
         Registration(POD, Action.UpdatePodGeneratedResourceClaim, partial(_on_pod, api)),
         Registration(RESOURCES["DeviceClass"], changed),
         Registration(RESOURCES["ResourceSlice"], changed),
     ]
 
 
+def _is_freed(old: ResourceClaim | None, new: ResourceClaim) -> bool:
+    return bool(old and old.status.allocation and not new.status.allocation)
+
+
+def _screen(old: ResourceClaim | None, new: ResourceClaim) -> Screen | None:
+    owners = [owner.uid for owner in new.metadata.owner_references]
+    return None if _is_freed(old, new) else Screen([new.key, *owners], _NOT_USED)
+
+
 def _on_claim(api: Api, pod: Pod, old: ResourceClaim | None, new: ResourceClaim) -> Hint:
     claims = resolve_claims(pod, api)
     if isinstance(claims, Unresolved):
         return _UNRESOLVED
-    if old and old.status.allocation and not new.status.allocation:
+    if _is_freed(old, new):
         return Hint(True, f"claim {new.key} gave up its devices")
     if all(claim.metadata.uid != new.metadata.uid for claim in claims):
-        return Hint(False, "the pod does not use this claim, and it freed no device")
+        return Hint(False, _NOT_USED)
     if old is None:
         return Hint(True, f"the pod's claim {new.key} was created")
     if old.raw.get("status", {}) != new.raw.get("status", {}):

@@ -4,13 +4,13 @@ Follows pkg/scheduler/framework/plugins/dynamicresources of v1.34. It declares n
 inventory already shares each search between claims that ask for the same.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from core.engine.kube.devices import DELETE_PROTECTION, DeviceClass, ResourceClaim, reserved_for
-from core.engine.kube.meta import Json
+from core.engine.kube.meta import Json, object_key
 from core.engine.kube.pod import Pod
 from core.engine.scenario.plugin_args import DynamicResourcesArgs
 from core.engine.scheduler.cache import Answer
@@ -63,6 +63,11 @@ class DynamicResources(Plugin):
     def hint_signature(self, pod: Pod) -> Hashable:
         named = tuple(entry.resource_claim_name for entry in pod.spec.resource_claims)
         return (pod.namespace, named) if all(named) else pod.metadata.uid
+
+    def hint_topics(self, pod: Pod) -> Collection[str]:
+        """A generated claim may have no name yet, so it is known by its owner."""
+        named = (entry.resource_claim_name for entry in pod.spec.resource_claims)
+        return [object_key(pod.namespace, name) if name else pod.metadata.uid for name in named]
 
     def pre_enqueue(self, pod: Pod) -> Status:
         if not pod.spec.resource_claims:

@@ -23,7 +23,7 @@ from core.engine.scheduler.cache import Answer
 from core.engine.scheduler.cluster.view import NodeView
 from core.engine.scheduler.cycle import Cycle
 from core.engine.scheduler.handle import Handle
-from core.engine.scheduler.plugin import AskAgain, Detailed, Plugin, Registration
+from core.engine.scheduler.plugin import AskAgain, Detailed, Registration
 from core.engine.scheduler.plugins.absent import describe_absent
 from core.engine.scheduler.plugins.volumes import common
 from core.engine.scheduler.plugins.volumes.binding_hints import REGISTRATIONS
@@ -51,7 +51,7 @@ _REASONS = {
 _RESERVATION = "VolumeBinding/reservation"
 
 
-class VolumeBinding(Plugin):
+class VolumeBinding(common.VolumePlugin):
     name = BINDING_PLUGIN
     points = ("PreFilter", "Filter", "PreScore", "Score", "Reserve", "PreBind")
     reads_pods = False
@@ -63,9 +63,6 @@ class VolumeBinding(Plugin):
 
     def events(self) -> Sequence[Registration]:
         return REGISTRATIONS
-
-    def hint_signature(self, pod: Pod) -> Hashable:
-        return common.volumes_signature(pod)
 
     def pre_filter(self, cycle: Cycle) -> Status | Detailed:
         pod = cycle.pod

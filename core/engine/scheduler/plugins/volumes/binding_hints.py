@@ -2,13 +2,19 @@
 
 from core.engine.kube.pod import Pod
 from core.engine.kube.quantity import describe_amount
-from core.engine.kube.storage import CSIDriver, CSINode, CSIStorageCapacity, StorageClass
+from core.engine.kube.storage import (
+    CSIDriver,
+    CSINode,
+    CSIStorageCapacity,
+    StorageClass,
+    claim_keys,
+)
 from core.engine.scheduler.events import NODE, RESOURCES, Action
 from core.engine.scheduler.plugin import Hint, Registration
-from core.engine.scheduler.plugins.volumes.common import on_own_claim
+from core.engine.scheduler.plugins.volumes import common
 
 
-def _on_class(pod: Pod, old: StorageClass | None, new: StorageClass) -> Hint:
+def _on_class(old: StorageClass | None, new: StorageClass) -> Hint:
     if old is None:
         return Hint(True, "any new class counts, whether or not the pod uses it")
     if old.allowed_topologies != new.allowed_topologies:
@@ -16,7 +22,7 @@ def _on_class(pod: Pod, old: StorageClass | None, new: StorageClass) -> Hint:
     return Hint(False, "the class's allowed topologies are as they were")
 
 
-def _on_csi_node(pod: Pod, old: CSINode | None, new: CSINode) -> Hint:
+def _on_csi_node(old: CSINode | None, new: CSINode) -> Hint:
     if old is None:
         return Hint(True, "any new CSINode counts")
     if old.migrated_plugins != new.migrated_plugins:
@@ -32,7 +38,7 @@ def _on_driver(pod: Pod, old: CSIDriver, new: CSIDriver) -> Hint:
     return Hint(False, "the driver did not stop tracking capacity")
 
 
-def _on_capacity(pod: Pod, old: CSIStorageCapacity | None, new: CSIStorageCapacity) -> Hint:
+def _on_capacity(old: CSIStorageCapacity | None, new: CSIStorageCapacity) -> Hint:
     if old is None:
         return Hint(True, "any new report of capacity counts")
     if new.limit is not None and (old.limit is None or new.limit > old.limit):
@@ -43,11 +49,11 @@ def _on_capacity(pod: Pod, old: CSIStorageCapacity | None, new: CSIStorageCapaci
 
 _CHANGED = Action.Add | Action.Update
 REGISTRATIONS = (
-    Registration(RESOURCES["StorageClass"], _CHANGED, _on_class),
-    Registration(RESOURCES["PersistentVolumeClaim"], _CHANGED, on_own_claim),
+    common.for_every_pod(RESOURCES["StorageClass"], _CHANGED, _on_class),
+    common.on_claims(_CHANGED, claim_keys),
     Registration(RESOURCES["PersistentVolume"], _CHANGED),
     Registration(NODE, Action.Add | Action.UpdateNodeLabel),
-    Registration(RESOURCES["CSINode"], _CHANGED, _on_csi_node),
+    common.for_every_pod(RESOURCES["CSINode"], _CHANGED, _on_csi_node),
     Registration(RESOURCES["CSIDriver"], Action.Update, _on_driver),
-    Registration(RESOURCES["CSIStorageCapacity"], _CHANGED, _on_capacity),
+    common.for_every_pod(RESOURCES["CSIStorageCapacity"], _CHANGED, _on_capacity),
 )

@@ -1,11 +1,13 @@
 """What several of the volume plugins need."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Collection, Hashable
+from typing import Any
 
 from core.engine.kube.pod import Pod
-from core.engine.kube.storage import PersistentVolumeClaim, claim_keys, named_claim_keys
+from core.engine.kube.storage import PersistentVolumeClaim, claim_keys
+from core.engine.scheduler.events import RESOURCES
 from core.engine.scheduler.handle import Handle
-from core.engine.scheduler.plugin import Detailed, Hint
+from core.engine.scheduler.plugin import Detailed, Hint, Plugin, Registration, Screen
 from core.engine.scheduler.plugins.absent import describe_absent
 from core.engine.trace.status import unresolvable
 
@@ -20,22 +22,37 @@ def claim_of_another(pod: Pod, claim: PersistentVolumeClaim) -> Detailed:
     return Detailed(status, f"claim {claim.key} has the name that an ephemeral volume needs")
 
 
-def volumes_signature(pod: Pod) -> Hashable:
-    """All that the hints read of a pod. Equal specs are one object."""
-    if all(volume.persistent_volume_claim for volume in pod.spec.volumes):
-        return frozenset(claim_keys(pod))
-    return frozenset(claim_keys(pod)), pod.namespace, pod.spec
+class VolumePlugin(Plugin):
+    """Each waiting pod tends to have claims of its own, so events find their pods by claim."""
+
+    def hint_signature(self, pod: Pod) -> Hashable:
+        if all(volume.persistent_volume_claim for volume in pod.spec.volumes):
+            return frozenset(claim_keys(pod))
+        return frozenset(claim_keys(pod)), pod.namespace, pod.spec
+
+    def hint_topics(self, pod: Pod) -> Collection[str]:
+        return claim_keys(pod)
 
 
-def on_own_claim(pod: Pod, old: object, claim: PersistentVolumeClaim) -> Hint:
-    return _claim_hint(claim, claim_keys(pod))
+def on_claims(actions: int, keys_of: Callable[[Pod], list[str]]) -> Registration:
+    """Queue when the claim is one of those that `keys_of` finds in the pod."""
+    why_not = "the pod does not use this claim"
+
+    def hint(pod: Pod, old: object, claim: PersistentVolumeClaim) -> Hint:
+        is_used = claim.key in keys_of(pod)
+        return Hint(is_used, f"the pod uses claim {claim.key}" if is_used else why_not)
+
+    def screen(old: object, claim: PersistentVolumeClaim) -> Screen:
+        return Screen((claim.key,), why_not)
+
+    return Registration(RESOURCES["PersistentVolumeClaim"], actions, hint, screen)
 
 
-def on_named_claim(pod: Pod, old: object, claim: PersistentVolumeClaim) -> Hint:
-    return _claim_hint(claim, named_claim_keys(pod))
+def for_every_pod(resource: str, actions: int, hint: Callable[[Any, Any], Hint]) -> Registration:
+    """For a hint that reads only the old and the new object."""
 
+    def screen(old: object, new: object) -> Screen | None:
+        queue, why = hint(old, new)
+        return None if queue else Screen((), why)
 
-def _claim_hint(claim: PersistentVolumeClaim, used: list[str]) -> Hint:
-    if claim.key in used:
-        return Hint(True, f"the pod uses claim {claim.key}")
-    return Hint(False, "the pod does not use this claim")
+    return Registration(resource, actions, lambda pod, old, new: hint(old, new), screen)

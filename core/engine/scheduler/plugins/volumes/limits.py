@@ -23,7 +23,7 @@ from core.engine.scheduler.cache import Answer
 from core.engine.scheduler.cluster.view import NodeView
 from core.engine.scheduler.cycle import Cycle
 from core.engine.scheduler.events import POD, RESOURCES, Action
-from core.engine.scheduler.plugin import Detailed, Hint, Plugin, Registration
+from core.engine.scheduler.plugin import Detailed, Hint, Registration
 from core.engine.scheduler.plugins.common import HELD_NO_ROOM, held_room
 from core.engine.scheduler.plugins.volumes import common
 from core.engine.scheduler.plugins.volumes.attached import (
@@ -57,21 +57,18 @@ def _volume_count(pod: Pod) -> int:
     return len(pod.spec.volumes)
 
 
-class NodeVolumeLimits(Plugin):
+class NodeVolumeLimits(common.VolumePlugin):
     name = LIMITS_PLUGIN
     points = ("PreFilter", "Filter")
 
     def events(self) -> list[Registration]:
         return [
             Registration(RESOURCES["CSINode"], Action.Add),
-            Registration(RESOURCES["CSINode"], Action.Update, _on_csi_node),
-            Registration(POD, Action.Delete, _on_pod_delete),
-            Registration(RESOURCES["PersistentVolumeClaim"], Action.Add, common.on_own_claim),
+            common.for_every_pod(RESOURCES["CSINode"], Action.Update, _on_csi_node),
+            common.for_every_pod(POD, Action.Delete, _on_pod_delete),
+            common.on_claims(Action.Add, claim_keys),
             Registration(RESOURCES["VolumeAttachment"], Action.Delete, _on_detach),
         ]
-
-    def hint_signature(self, pod: Pod) -> Hashable:
-        return common.volumes_signature(pod)
 
     def pre_filter(self, cycle: Cycle) -> Status:
         return SUCCESS if cycle.pod.spec.volumes and _has_attachable(cycle.pod) else SKIP
@@ -154,14 +151,14 @@ def _new_volumes(attached: AttachedVolumes, own: list[Counted], capacity: int) -
     return new
 
 
-def _on_csi_node(pod: Pod, old: CSINode, new: CSINode) -> Hint:
+def _on_csi_node(old: CSINode, new: CSINode) -> Hint:
     for driver, limit in new.limits.items():
         if limit > old.limits.get(driver, 0):
             return Hint(True, f"the limit of {driver} on {new.name} rose to {limit}")
     return Hint(False, "no driver's limit rose")
 
 
-def _on_pod_delete(pod: Pod, deleted: Pod, new: None) -> Hint:
+def _on_pod_delete(deleted: Pod, new: None) -> Hint:
     if not held_room(deleted):
         return HELD_NO_ROOM
     if _has_attachable(deleted):

@@ -6,7 +6,7 @@ from core.engine.kube.storage import (
     SELECTED_NODE,
     PersistentVolume,
     PersistentVolumeClaim,
-    reference_to,
+    claim_reference,
 )
 from core.engine.scheduler.handle import Handle
 from core.engine.scheduler.host import SCHEDULER
@@ -63,7 +63,7 @@ class Reservation:
         if volume.spec.claim_ref is None:
             merge: Json = {
                 "metadata": {"annotations": {BOUND_BY_CONTROLLER: "yes"}},
-                "spec": {"claimRef": reference_to(claim)},
+                "spec": {"claimRef": claim_reference(claim)},
             }
             self._api.patch(volume, merge, SCHEDULER)
         elif not volume.points_at(claim):

@@ -4,7 +4,7 @@ Follows pkg/scheduler/framework/plugins/volumerestrictions of v1.34.
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,9 @@ from core.engine.scheduler.cache import Answer
 from core.engine.scheduler.cluster.pods import PlacedPod
 from core.engine.scheduler.cluster.view import NodeView
 from core.engine.scheduler.cycle import Cycle
-from core.engine.scheduler.events import NODE, POD, RESOURCES, Action
+from core.engine.scheduler.events import NODE, POD, Action
 from core.engine.scheduler.handle import Handle
-from core.engine.scheduler.plugin import Detailed, Hint, Plugin, Registration
+from core.engine.scheduler.plugin import Detailed, Hint, Registration, Screen
 from core.engine.scheduler.plugins.volumes import common
 from core.engine.trace.facts import Fact
 from core.engine.trace.status import SKIP, SUCCESS, Status, unschedulable
@@ -27,6 +27,7 @@ CLAIM_IN_USE = unschedulable(
     "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode "
     "already in-use by another pod"
 )
+_NOTHING_SHARED = "the deleted pod used none of the pod's disks and claims"
 
 
 class Disk(NamedTuple):
@@ -86,20 +87,20 @@ class _State(NamedTuple):
     taken: tuple[str, ...]  # the keys of those that are in use
 
 
-class VolumeRestrictions(Plugin):
+class VolumeRestrictions(common.VolumePlugin):
     name = "VolumeRestrictions"
     points = ("PreFilter", "Filter")
     without_pre_filter = 'cannot read "PreFilterVolumeRestrictions" from cycleState'
 
     def events(self) -> list[Registration]:
         return [
-            Registration(POD, Action.Delete, _on_pod_delete),
+            Registration(POD, Action.Delete, _on_pod_delete, _screen_pod_delete),
             Registration(NODE, Action.Add),
-            Registration(RESOURCES["PersistentVolumeClaim"], Action.Add, common.on_named_claim),
+            common.on_claims(Action.Add, named_claim_keys),
         ]
 
-    def hint_signature(self, pod: Pod) -> Hashable:
-        return common.volumes_signature(pod)
+    def hint_topics(self, pod: Pod) -> Collection[str]:
+        return _holdings(pod)
 
     def pre_filter(self, cycle: Cycle) -> Status | Detailed:
         pod = cycle.pod
@@ -169,12 +170,14 @@ class VolumeRestrictions(Plugin):
 
 
 def _on_pod_delete(pod: Pod, deleted: Pod, new: None) -> Hint:
-    if not deleted.spec.volumes:
-        return Hint(False, "the deleted pod had no disk or claim")
     if deleted.namespace != pod.namespace:
         return Hint(False, "the deleted pod was in another namespace")
     if disk := _conflict(list(disks_of(pod)), deleted):
         return Hint(True, f"the deleted pod used {disk.title}")
     if both := set(named_claim_keys(pod)).intersection(named_claim_keys(deleted)):
         return Hint(True, f"the deleted pod used claim {min(both)}")
-    return Hint(False, "the deleted pod used none of the pod's disks and claims")
+    return Hint(False, _NOTHING_SHARED)
+
+
+def _screen_pod_delete(deleted: Pod, new: None) -> Screen:
+    return Screen(sorted(_holdings(deleted)), _NOTHING_SHARED)

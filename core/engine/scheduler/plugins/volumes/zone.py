@@ -22,7 +22,7 @@ from core.engine.scheduler.cluster.nodes import NodeTable
 from core.engine.scheduler.cluster.view import NodeView
 from core.engine.scheduler.cycle import Cycle
 from core.engine.scheduler.events import NODE, RESOURCES, Action
-from core.engine.scheduler.plugin import Detailed, Hint, Plugin, Registration
+from core.engine.scheduler.plugin import Detailed, Hint, Registration
 from core.engine.scheduler.plugins.absent import describe_absent
 from core.engine.scheduler.plugins.grouped import fact_by_number
 from core.engine.scheduler.plugins.volumes import common
@@ -68,7 +68,7 @@ def _outside(nodes: NodeTable, zones: Requirement) -> Mask:
     return nodes.derived(("outside volume zones", zones), compute)
 
 
-class VolumeZone(Plugin):
+class VolumeZone(common.VolumePlugin):
     name = "VolumeZone"
     points = ("PreFilter", "Filter")
     reads_pods = False
@@ -76,14 +76,11 @@ class VolumeZone(Plugin):
     def events(self) -> list[Registration]:
         changed = Action.Add | Action.Update
         return [
-            Registration(RESOURCES["StorageClass"], Action.Add, _on_class),
+            common.for_every_pod(RESOURCES["StorageClass"], Action.Add, _on_class),
             Registration(NODE, Action.Add | Action.UpdateNodeLabel),
-            Registration(RESOURCES["PersistentVolumeClaim"], changed, common.on_named_claim),
-            Registration(RESOURCES["PersistentVolume"], changed, _on_volume),
+            common.on_claims(changed, named_claim_keys),
+            common.for_every_pod(RESOURCES["PersistentVolume"], changed, _on_volume),
         ]
-
-    def hint_signature(self, pod: Pod) -> Hashable:
-        return common.volumes_signature(pod)
 
     def pre_filter(self, cycle: Cycle) -> Status | Detailed:
         if not cycle.pod.spec.volumes:
@@ -93,7 +90,9 @@ class VolumeZone(Plugin):
 
     def filter_signature(self, cycle: Cycle) -> Hashable | None:
         ties = self._ties(cycle)
-        return None if isinstance(ties, Detailed) else (common.volumes_signature(cycle.pod), ties)
+        return (
+            None if isinstance(ties, Detailed) else (frozenset(named_claim_keys(cycle.pod)), ties)
+        )
 
     def filter(self, cycle: Cycle, view: NodeView) -> Answer:
         ties = self._ties(cycle)
@@ -162,13 +161,13 @@ class VolumeZone(Plugin):
         return Detailed(unresolvable(reason), f"claim {claim.key} is not bound, and {why}")
 
 
-def _on_class(pod: Pod, old: None, new: StorageClass) -> Hint:
+def _on_class(old: None, new: StorageClass) -> Hint:
     if new.waits_for_consumer:
         return Hint(True, f"class {new.name} waits for the first consumer")
     return Hint(False, f"class {new.name} binds immediately")
 
 
-def _on_volume(pod: Pod, old: PersistentVolume | None, new: PersistentVolume) -> Hint:
+def _on_volume(old: PersistentVolume | None, new: PersistentVolume) -> Hint:
     if old is None:
         return Hint(True, "any new volume counts")
     if _zones(old) != _zones(new):

@@ -16,14 +16,14 @@ from core.engine.kube.storage import (
     PersistentVolume,
     PersistentVolumeClaim,
     StorageClass,
-    reference_to,
+    claim_reference,
 )
 from core.engine.scheduler.host import Change
 from core.engine.simulation.controllers.base import Controller
 from core.engine.simulation.controllers.claims.provisioner import Provisioner
 from core.engine.simulation.world import World
 
-ACTOR = "volume binder"
+ACTOR = "persistentvolume-binder"
 _Shelf = list[tuple[int, str]]  # size and name, the smallest first
 
 
@@ -184,7 +184,7 @@ class VolumeBinder(Controller):
         """In upstream's order, which decides the event that wakes a waiting pod."""
         ref = volume.spec.claim_ref
         if ref is None or not ref.uid:
-            merge: Json = {"spec": {"claimRef": reference_to(claim)}}
+            merge: Json = {"spec": {"claimRef": claim_reference(claim)}}
             if ref is None:
                 self._unfile(volume)
                 merge["metadata"] = {"annotations": {BOUND_BY_CONTROLLER: "yes"}}

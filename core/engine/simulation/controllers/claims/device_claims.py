@@ -4,8 +4,8 @@ Follows pkg/controller/resourceclaim of v1.34, and the garbage collector for gen
 """
 
 from collections import defaultdict
+from itertools import count
 
-from core.engine.hashing import stable_hash
 from core.engine.kube.devices import (
     DELETE_PROTECTION,
     POD_CLAIM_NAME,
@@ -21,9 +21,11 @@ from core.engine.kube.pod import Pod, PodResourceClaim
 from core.engine.scheduler.host import Change
 from core.engine.simulation.controllers.base import Controller
 from core.engine.simulation.controllers.claims.templates import claim_from_template
+from core.engine.simulation.controllers.workloads.templates import random_letters
 from core.engine.simulation.world import World
 
-ACTOR = "resource claim controller"
+ACTOR = "resourceclaim-controller"
+_CLAIM = "ResourceClaim"
 
 
 def _is_done(pod: Pod) -> bool:
@@ -31,7 +33,7 @@ def _is_done(pod: Pod) -> bool:
 
 
 class DeviceClaims(Controller):
-    watches = ("Pod", "ResourceClaim", "ResourceClaimTemplate")
+    watches = ("Pod", _CLAIM, "ResourceClaimTemplate")
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
@@ -41,7 +43,7 @@ class DeviceClaims(Controller):
         self._ended: set[str] = set()  # the UIDs of pods that will never run again
         self._held_up: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)  # pods, by cause
         self._claims_of: dict[str, dict[str, None]] = defaultdict(dict)  # by a pod's UID
-        self._dumped = {o.metadata.uid for o in world.scenario.objects if o.kind == "ResourceClaim"}
+        self._dumped = {o.metadata.uid for o in world.scenario.objects if o.kind == _CLAIM}
 
     def observe(self, change: Change) -> None:
         obj = change.latest
@@ -79,11 +81,11 @@ class DeviceClaims(Controller):
         for entry, name in claim_names(pod):
             key = object_key(pod.namespace, name or "")
             claim = self._store.get(ResourceClaim, key)
-            is_known = ("ResourceClaim", key) not in self.world.scenario.unknown_claims
+            is_known = (_CLAIM, key) not in self.world.scenario.unknown_claims
             if claim is None and name != "" and is_known and not entry.resource_claim_name:
                 made |= self._generate(pod, entry)
             elif pod.node_name and not (claim and claim.status.allocation):
-                self._held_up["ResourceClaim", key][pod.key] = None
+                self._held_up[_CLAIM, key][pod.key] = None
             elif pod.node_name and claim and not claim.is_reserved_for(pod.metadata.uid):
                 self._store.patch(claim, {"status": reserved_for(claim, pod)}, ACTOR)
         if made:
@@ -97,9 +99,10 @@ class DeviceClaims(Controller):
         if template is None:
             self._held_up["ResourceClaimTemplate", key][pod.key] = None
             return {}
-        suffix = stable_hash(pod.metadata.uid, entry.name) % 16**5
-        name = f"{pod.name}-{entry.name}"[:57] + f"-{suffix:05x}"
-        claim = claim_from_template("ResourceClaim", name, template.raw["spec"], pod)
+        stem = f"{pod.name}-{entry.name}-"[:58]
+        names = (stem + random_letters(5, pod.metadata.uid, entry.name, n) for n in count())
+        name = next(n for n in names if not self._store.find(_CLAIM, object_key(pod.namespace, n)))
+        claim = claim_from_template(_CLAIM, name, template.raw["spec"], pod)
         marks = {"metadata": {"annotations": {POD_CLAIM_NAME: entry.name}}}
         self._store.create(merge_patch(claim, marks), ACTOR)
         return {entry.name: name}

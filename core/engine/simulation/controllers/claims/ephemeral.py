@@ -9,7 +9,7 @@ from core.engine.simulation.controllers.base import Controller
 from core.engine.simulation.controllers.claims.templates import claim_from_template
 from core.engine.simulation.world import World
 
-ACTOR = "ephemeral volume controller"
+ACTOR = "ephemeral-volume-controller"
 _KIND = "PersistentVolumeClaim"
 
 
@@ -39,7 +39,7 @@ class EphemeralVolumes(Controller):
         for pod in deleted:
             for key in claim_keys(pod):
                 if (claim := store.get(PersistentVolumeClaim, key)) and is_made_for(claim, pod):
-                    store.delete(claim, "garbage collector")
+                    store.delete(claim, "garbage-collector")
         due, self._due = self._due, {}
         for key in due:
             if (waiting := store.get(Pod, key)) and not waiting.is_terminating:

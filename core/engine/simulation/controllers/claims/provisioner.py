@@ -8,7 +8,7 @@ from core.engine.kube.storage import (
     PersistentVolume,
     PersistentVolumeClaim,
     StorageClass,
-    reference_to,
+    claim_reference,
 )
 from core.engine.simulation.world import World
 
@@ -38,7 +38,7 @@ class Provisioner:
         spec = {
             **{field: wanted[field] for field in _COPIED if field in wanted},
             "capacity": {"storage": wanted["resources"]["requests"]["storage"]},
-            "claimRef": reference_to(claim),
+            "claimRef": claim_reference(claim),
             "csi": {"driver": driver, "volumeHandle": name},
             "persistentVolumeReclaimPolicy": storage_class.reclaim_policy,
             "storageClassName": storage_class.name,
