@@ -1,6 +1,7 @@
 """The marks, links and formats that all pages share."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlencode
 
@@ -17,6 +18,7 @@ from core.engine.trace.status import Code
 
 register = template.Library()
 
+_MANY_MILLICORES = 1_000_000
 NOT_EVALUATED = "NotEvaluated"
 _VERDICT_MARKS: dict[str, tuple[str, str]] = {
     Code.SUCCESS: ("check", "Passed"),
@@ -49,6 +51,12 @@ class Link(NamedTuple):
     name: str
     label: str
     url: str
+
+
+@lru_cache(maxsize=8192)
+def _path(name: str, *args: object) -> str:
+    """Frame after frame links to the same few hundred pods, and `reverse` is slow."""
+    return reverse(name, args=args)
 
 
 def _links(labels: dict[str, str], *args: object) -> list[Link]:
@@ -125,7 +133,7 @@ def bar(value: float, maximum: float, classes: str = "") -> SafeString:
 @register.simple_tag(takes_context=True)
 def run_url(context: Context, name: str, *args: object) -> str:
     cursor = context["cursor"]
-    url = reverse(name, args=(cursor.run.pk, *args))
+    url = _path(name, cursor.run.pk, *args)
     return f"{url}?at={cursor.seq}" if cursor.pinned else url
 
 
@@ -205,7 +213,11 @@ def duration(duration_ms: int) -> str:
 
 @register.filter
 def quantity(amount: int, resource: str) -> str:
-    return describe_amount(resource, amount)
+    """In Kubernetes' units, but a whole cluster's millicores are rounded to cores."""
+    if resource == "cpu" and amount >= _MANY_MILLICORES:
+        amount = round(amount, -3)
+    text = describe_amount(resource, amount)
+    return number(int(text)) if text.isdigit() else text
 
 
 @register.filter
@@ -214,7 +226,7 @@ def middle(name: object, width: int = 40) -> str:
     text = str(name)
     if len(text) <= width:
         return text
-    tail = width // 2
+    tail = max(width // 3, 1)
     return f"{text[: width - tail - 1]}…{text[-tail:]}"
 
 

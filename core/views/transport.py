@@ -21,7 +21,7 @@ _PLOTTED = (Place.BACKOFF, Place.UNSCHEDULABLE, Place.GATED, Place.WAITING, Plac
 def plot(request: HttpRequest, run_id: int) -> HttpResponse:
     cursor = read_cursor(request, run_id)
     trace, before = cursor.trace, max(cursor.start - 1, 0)
-    series = trace.series(_PLOT_POINTS)
+    series = trace.series(_PLOT_POINTS, after=before)
     depths = {place.lower(): series.depths[place] for place in _PLOTTED}
     # A pod in its cycle counts as active, or the plot would flicker at every pop.
     busy = [series.depths[place] for place in {Place.ACTIVE} | IN_FLIGHT - {Place.WAITING}]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from core.engine.trace.state import State
 from core.engine.trace.vocabulary import Ints
 
-_LABELS = {"cpu": "CPU", "memory": "Memory", "pods": "Pods"}
+_LABELS = {"cpu": "CPU", "memory": "Memory", "pods": "Pods", "nvidia.com/gpu": "GPU"}
 
 
 class Gauge(NamedTuple):

@@ -5,6 +5,7 @@ const PAUSE_MS = 600;
 const verdict = document.getElementById("verdict");
 const editor = CodeMirror.fromTextArea(document.getElementById("text"), {
   mode: "yaml",
+  theme: "schedviz",
   lineNumbers: true,
   lineWrapping: true,
   indentUnit: 2,

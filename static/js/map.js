@@ -1,6 +1,6 @@
 // The heat map of a large cluster, and the tooltips of nodes in either form of the map.
 import { colour, hideTip, onRepaintNeeded, showTip, surface } from "./canvas.js";
-import { on, pane, query, root, select } from "./cursor.js";
+import { cursor, on, pane, query, root, select } from "./cursor.js";
 
 // A cell's tone: 0 to 100 shades it, and the rest are as core/views/node_map.py names them.
 const ABSENT = -1;
@@ -87,5 +87,14 @@ pane.addEventListener("click", (event) => {
   if (node !== undefined) select(`node:${node}`);
 });
 
+// The answer above the map grows and shrinks with time. Holding its height keeps the map still.
+let answerHeight = 0;
+function holdStill() {
+  const moving = cursor.playing || document.getElementById("scrub").matches(":active");
+  answerHeight = moving ? Math.max(answerHeight, document.getElementById("answer")?.offsetHeight ?? 0) : 0;
+  pane.style.setProperty("--answer-height", `${answerHeight}px`);
+}
+
+on("painted", holdStill);
 on("painted", paint);
 onRepaintNeeded(pane, paint);

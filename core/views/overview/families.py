@@ -12,18 +12,22 @@ from core.engine.trace.vocabulary import Ints, Table
 class Family(NamedTuple):
     namespace: str
     workload: str  # `Kind/name`, or "" for bare pods
-    stem: str  # what the names of bare pods begin with
+    pattern: str  # of the names of bare pods: `web-*`, or one whole name
+
+    @property
+    def stem(self) -> str:
+        return self.pattern.removesuffix("*")
 
     @property
     def label(self) -> str:
-        return self.workload.partition("/")[2] or f"{self.stem}*"
+        return self.workload.partition("/")[2] or self.pattern
 
 
 class Families:
     def __init__(self, timeline: Timeline) -> None:
         table: Table[tuple[str, str, str]] = Table()
         numbers = [
-            table.id_of((pod.namespace, pod.workload, "" if pod.workload else _stem(pod.name)))
+            table.id_of((pod.namespace, pod.workload, "" if pod.workload else _pattern(pod.name)))
             for pod in timeline.tables.pods
         ]
         #: For each pod, its family's position in `all`.
@@ -47,5 +51,6 @@ def families_of(timeline: Timeline) -> Families:
     return _known[timeline]
 
 
-def _stem(name: str) -> str:
-    return name.rstrip("0123456789")
+def _pattern(name: str) -> str:
+    stem = name.rstrip("0123456789")
+    return name if stem == name else f"{stem}*"

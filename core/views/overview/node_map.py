@@ -13,7 +13,6 @@ from core.engine.explain.rejections import verdict_of
 from core.engine.kube.node import BETA_ZONE_LABEL, ZONE_LABEL
 from core.engine.trace.blocks import NodeInfo
 from core.engine.trace.facts import sentences_about
-from core.engine.trace.places import Place
 from core.engine.trace.records import Attempt, PodSeen
 from core.engine.trace.vocabulary import PASSED
 from core.views.cursor import Cursor
@@ -22,20 +21,20 @@ from core.views.overview.families import families_of
 from core.views.usage import Gauge, Usage
 
 UNGROUPED = "-"
-_CARDS = 36
+_CARDS = 36  # more nodes than this are a heat map, or pages of cards
+_CARDS_ON_PAGE = 18
 _PODS_ON_CARD = 24
 _GROUPS = 24
 _LABEL_CHOICES = 200
 _LEGEND = 7
-_PITCHES = ((150, 30), (600, 20), (2000, 13), (6000, 9))  # up to so many nodes, so many pixels
+_PITCHES = ((150, 30), (600, 20), (2000, 13), (6000, 8))  # up to so many nodes, so many pixels
 _SMALLEST_PITCH = 6
 
 
 @dataclass(frozen=True)
 class Square:
     pod: PodSeen
-    series: int
-    assumed: bool
+    classes: str
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,8 @@ class NodeMap:
         self.size = len(ordered)
         self.large = self.size > _CARDS
         self.zoomed = not self.large or query.get("zoom") == "pods"
-        self.page = Paginator(ordered, _CARDS).get_page(query.get("page"))
+        pages = Paginator(ordered, _CARDS_ON_PAGE if self.large else _CARDS)
+        self.page = pages.get_page(query.get("page"))
 
     @property
     def painted_pod(self) -> PodSeen | None:
@@ -152,7 +152,7 @@ class NodeMap:
         families = families_of(state.timeline).numbers[pods].tolist()
         series = {family: at + 1 for at, family in enumerate(self.coloured_families)}
         squares = [
-            Square(trace.pods[pod], colour, state.place(pod) is not Place.BOUND)
+            Square(trace.pods[pod], f"series-{colour} is-{str(state.place(pod)).lower()}")
             for colour, pod in sorted(
                 zip((series.get(f, painting.SERIES) for f in families), pods.tolist(), strict=True)
             )[:_PODS_ON_CARD]

@@ -91,7 +91,7 @@ def test_the_map_groups_by_any_label_and_zooms_to_pods(client, play):
 
     assert areas() == [("a", 50, 0), ("b", 50, 0)]
     assert areas(group="disk") == [("ssd", 100, 0)]
-    assert areas(only="b", zoom="pods", page=2) == [("b", 50, 14)]
+    assert areas(only="b", zoom="pods", page=3) == [("b", 50, 14)]
     assert areas(group="kubernetes.io/hostname")[-1] == ("76 other values", 76, 0)
 
 

@@ -1,0 +1,270 @@
+"""The dashboard in a real browser, against a real `schedviz serve`."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from core.examples import examples
+from tests.support.browser import assert_accessible
+from tests.support.waiting import wait_until
+from tests.web.dashboard.pages import BAD_POD, HOSTILE, MARKUP, NODE, POD, crowd
+
+
+def paste(page, server, text):
+    page.goto(server.url)
+    page.get_by_label("Pasted YAML or JSON").fill(text)
+    page.get_by_role("button", name="Run", exact=True).click()
+
+
+def await_the_end(page):
+    expect(page.locator("#run-status")).to_have_text("Finished")
+    expect(page.locator("#headline")).to_be_visible()
+
+
+def run_example(page, server, name):
+    page.goto(server.url)
+    page.get_by_role("button", name=f"Run: {examples()[name].question}").click()
+    await_the_end(page)
+
+
+def query(page, name):
+    return parse_qs(urlsplit(page.evaluate("location.href")).query).get(name, [None])[0]
+
+
+def step(page):
+    return int(page.locator("#clock").get_attribute("data-seq"))
+
+
+def count(page, queue):
+    return page.locator(f"#queue-{queue} > summary b")
+
+
+def record_frames(page):
+    frames = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda f: frames.append(f)))
+    return frames
+
+
+@pytest.mark.parametrize("mode", ["default", "redis"])
+def test_an_upload_arrives_live_and_the_pod_page_names_the_requeue(
+    request, page, start_server, start_worker, mode
+):
+    env = {"REDIS_URL": request.getfixturevalue("redis_server").url} if mode == "redis" else {}
+    # The worker starts late, so that all the page comes to show must have been pushed to it.
+    server = start_server("--workers", "0", env=env)
+    frames = record_frames(page)
+    page.goto(server.url)
+    scenario = examples()["rejected-at-reserve"].text.encode()
+    page.set_input_files("#files", {"name": "s.yaml", "mimeType": "text/yaml", "buffer": scenario})
+    page.get_by_role("button", name="Run", exact=True).click()
+    expect(page.get_by_role("heading", name="Waiting for a worker")).to_be_visible()
+    page.evaluate("window.sameDocument = true")
+
+    start_worker("--concurrency", "1", env=server.env)
+    await_the_end(page)
+    expect(count(page, "bound")).to_have_text("2")
+    assert any("NodeAdd" in frame and "no licence seat" in frame for frame in frames)
+    assert page.evaluate("window.sameDocument")
+
+    page.locator("#queue-bound").get_by_role("link", name="solver").click()
+    page.locator("#inspector").get_by_role("link", name="Open").click()
+    expect(page).to_have_url(re.compile(r"/pods/\d+/"))
+    expect(page.locator("#pane")).to_contain_text("NodeAdd")
+    expect(page.locator("#pane")).to_contain_text("spare-0")
+
+
+def test_keys_scrubber_and_links_share_one_cursor(page, server):
+    run_example(page, server, "rejected-at-reserve")
+    page.keyboard.press("g")
+    expect(count(page, "bound")).to_have_text("0")
+    page.keyboard.press("n")
+    expect(count(page, "unschedulable")).to_have_text("1")
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    expect(page.locator("#inspector")).to_contain_text("solver")
+    page.keyboard.press("m")
+    expect(count(page, "active")).to_have_text("1")
+    expect(page.locator("#clock b")).to_have_text("0:20")
+
+    page.goto(page.evaluate("location.href"))
+    expect(count(page, "active")).to_have_text("1")
+    expect(page.locator("#inspector")).to_contain_text("solver")
+    moment = step(page)
+    page.get_by_role("link", name="Pods", exact=True).click()
+    expect(page.locator("#pod-0")).to_contain_text("Active")
+    assert step(page) == moment
+
+    page.keyboard.press("Escape")
+    expect(page.locator("#inspector")).to_be_hidden()
+    page.go_back()
+    expect(page.locator("#inspector")).to_be_visible()
+    page.locator("#scrub").click(position={"x": 2, "y": 30})
+    expect(page.locator("#pane")).to_contain_text("None at this moment")
+    assert query(page, "at") == page.locator("#scrub").get_attribute("min")
+
+    page.keyboard.press("?")
+    expect(page.locator("#keys")).to_contain_text("Next failed attempt")
+    assert_accessible(page)
+    page.get_by_label("Use these keys").uncheck()
+    page.get_by_role("button", name="Close").last.click()
+    page.keyboard.press("G")
+    assert query(page, "at") is not None
+
+
+def test_playback_keeps_focus_and_open_rows_and_outlasts_a_lost_connection(page, server):
+    links = []
+
+    def relay(socket):
+        if links and links[-1] is None:
+            socket.close(code=1012)
+        else:
+            socket.connect_to_server()
+            links.append(socket)
+
+    page.route_web_socket(re.compile("/ws/"), relay)
+    paste(page, server, crowd(2, 60))
+    await_the_end(page)
+    last = step(page)
+    page.goto(f"{page.url}?at={last - 120}")
+    group = page.locator("#queue-unschedulable .family")
+    page.get_by_label("Speed of playback").select_option("10")
+    page.get_by_role("button", name="Play").click()
+    group.locator("summary").click()
+    page.wait_for_function(f"() => document.getElementById('clock').dataset.seq > {last - 112}")
+    expect(group).to_have_attribute("open", "")
+    expect(group.locator("summary")).to_be_focused()
+
+    links.append(None)
+    links[-2].close(code=1012)
+    expect(page.locator("#connection-lost")).to_be_visible()
+    assert step(page) < last
+    page.get_by_label("Speed of playback").select_option("250")
+    links.pop()
+    expect(page.locator("#connection-lost")).to_be_hidden()
+    expect(count(page, "unschedulable")).to_have_text("58")
+    expect(page.get_by_role("button", name="Play")).to_be_visible()
+    pushed = page.locator("#feed").inner_text()
+    page.reload()
+    assert page.locator("#feed").inner_text() == pushed
+
+
+def test_the_map_answers_for_a_pod_and_the_tables_filter(page, server):
+    run_example(page, server, "launch-day")
+    page.locator("#causes").get_by_role("link", name="reindex").click()
+    expect(page.locator(".node-card.rejected")).to_have_count(15)
+    page.locator("#map").get_by_role("link", name="gpu-0").click()
+    expect(page.locator("#inspector")).to_contain_text("TaintToleration rejected gpu-0")
+    page.keyboard.press("Escape")
+    page.get_by_label("Shade").select_option("nvidia.com/gpu")
+    expect(page.locator("#area-1 h3")).to_contain_text("100% of nvidia.com/gpu")
+
+    page.get_by_role("link", name="Pods", exact=True).click()
+    page.get_by_label("Label selector").press_sequentially("app=orders-db")
+    expect(page.locator("#rows tbody tr")).to_have_count(3)
+    expect(page.get_by_label("Label selector")).to_be_focused()
+    assert query(page, "labels") == "app=orders-db"
+    page.get_by_role("link", name="YAML").first.click()
+    expect(page.locator(".yaml ins").first).to_be_visible()
+
+
+def test_the_heat_map_names_the_node_under_the_pointer(page, server):
+    paste(page, server, crowd(200, 201))
+    await_the_end(page)
+    canvas, corner = page.locator("#area-2 canvas"), {"x": 8, "y": 8}
+    canvas.hover(position=corner)
+    expect(page.locator("#tip")).to_contain_text("CPU 3 of 4")
+    name = page.locator("#tip b").inner_text()
+    canvas.click(position=corner)
+    expect(page.locator("#inspector h2").first).to_have_text(name)
+    assert_accessible(page)
+
+
+def test_the_editor_marks_the_line_at_fault_and_asks_for_nodes(page, server):
+    page.goto(f"{server.url}/new/")
+    page.locator(".CodeMirror").click()
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(BAD_POD)
+    faulty = page.locator(".CodeMirror-code > div", has=page.locator(".error-widget"))
+    expect(faulty).to_contain_text("requests: {cpu: lots}")
+    assert_accessible(page)
+    page.keyboard.press("Control+a")
+    page.keyboard.insert_text(POD)
+    expect(faulty).to_have_count(0)
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("has no nodes")
+    assert_accessible(page)
+    page.get_by_role("button", name="Run on these nodes").click()
+    expect(page.locator("#headline")).to_contain_text("The one pod is bound on 6 nodes")
+
+
+def test_a_refused_upload_keeps_its_folder_and_the_menu_manages_the_run(page, server, tmp_path):
+    (tmp_path / "nodes").mkdir()
+    (tmp_path / "nodes" / "n1.yaml").write_text(NODE)
+    page.goto(server.url)
+    page.set_input_files("#folder", tmp_path / "nodes")
+    box, start = page.get_by_label("Pasted YAML or JSON"), page.locator("#start")
+    box.fill(BAD_POD)
+    start.click()
+    expect(page.get_by_role("alert")).to_contain_text("'lots'")
+    expect(box).to_have_value(BAD_POD)
+    expect(page.locator("#chosen")).to_contain_text("nodes/n1.yaml")
+    box.fill(POD)
+    start.click()
+    expect(page.locator("#headline")).to_contain_text("The one pod is bound on 1 node")
+    await_the_end(page)
+
+    menu = page.get_by_label("Actions on this run")
+    menu.click()
+    page.get_by_role("button", name="Rename").click()
+    page.get_by_label("Name", exact=True).fill("Friday night")
+    page.keyboard.press("Enter")
+    expect(page.locator(".run-name")).to_have_text("Friday night")
+    menu.click()
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the whole run").click()
+    assert download.value.suggested_filename == "friday-night.schedviz"
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.get_by_role("button", name="Delete").click()
+    expect(page.locator(".messages")).to_contain_text("Deleted Friday night")
+
+
+def test_markup_stays_text_while_a_run_plays(page, server):
+    frames = record_frames(page)
+    paste(page, server, HOSTILE)
+    await_the_end(page)
+    page.locator("#causes a").click()
+    page.get_by_role("button", name="Play").click()
+    wait_until(lambda: page.evaluate("1") and any("What each node" in f for f in frames), "a frame")
+    expect(page.locator("#causes")).to_contain_text(MARKUP)
+    expect(page.locator("#inspector")).to_contain_text(MARKUP)
+    expect(page.locator("main img")).to_have_count(0)
+
+
+def test_every_page_is_accessible(page, server):
+    paste(page, server, f"{examples()['gates-and-tolerations'].text}---\n{NODE}")
+    await_the_end(page)
+    run = page.url
+    coloured = ["?sel=pod:1", "yaml/?kind=Pod&namespace=default&name=report"]
+    plain = ["", "pods/", "nodes/", "nodes/0/", "workloads/", "events/", "objects/", "input/"]
+    for scheme, views, others in [
+        ("dark", coloured, ["/", "/new/"]),
+        ("light", coloured + plain, ["/", "/clusters/"]),
+    ]:
+        page.emulate_media(color_scheme=scheme)
+        for url in [*(run + view for view in views), *(server.url + path for path in others)]:
+            page.goto(url)
+            if "sel=" in url:
+                expect(page.locator("#inspector h2").first).to_be_visible()
+            assert_accessible(page)
+    page.locator("tbody th a").first.click()
+    expect(page.get_by_role("heading", name="Runs on this cluster")).to_be_visible()
+    assert_accessible(page)
+
+
+def test_a_chosen_theme_outlasts_a_reload(page, server):
+    page.goto(server.url)
+    page.get_by_role("button", name="Switch between light and dark").click()
+    page.reload()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
