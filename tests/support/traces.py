@@ -36,6 +36,7 @@ spec:
   plugins:
     - name: approval
       podSelector: {matchLabels: {app: train}}
+      reserve: [{code: Error, reason: busy}, {code: Success}]
       permit: [{code: Wait, timeout: 10s, allowAfter: 3s}]
   steps:
     - at: 1s

@@ -15,7 +15,7 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 import zstandard
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from core.engine.trace.attempts import PluginScores, Scoring
 from core.engine.trace.records import AnyRecord, Attempt
@@ -38,6 +38,7 @@ class _StoredScores(PluginScores):
 
 class _StoredScoring(Scoring):
     plugins: list[_StoredScores]  # type: ignore[assignment]
+    totals: Ints | None  # type: ignore[assignment]
 
 
 class _StoredAttempt(Attempt, tag="Attempt"):
@@ -83,6 +84,19 @@ def from_planes(planes: np.ndarray[Any, np.dtype[np.uint8]]) -> Ints:
     return columns.view("<i8").reshape(-1).astype(np.int64, copy=False)
 
 
+def _sum_of(scoring: Scoring) -> Ints:
+    weighted = [scores.weighted for scores in scoring.plugins]
+    totals = np.full(len(scoring.nodes), sum(w for w in weighted if isinstance(w, int)), np.int64)
+    for each in weighted:
+        if not isinstance(each, int):
+            totals += each
+    return totals
+
+
+def _adds_up(scoring: Scoring) -> bool:
+    return _sum_of(scoring).tobytes() == scoring.totals.tobytes()
+
+
 class ChunkWriter:
     def __init__(self) -> None:
         self.count = 0
@@ -94,6 +108,9 @@ class ChunkWriter:
 
     def add(self, record: AnyRecord) -> int:
         """Returns roughly the chunk's size so far, before compression."""
+        if type(record) is Attempt and (scoring := record.scoring) and _adds_up(scoring):
+            # Totals compress worst of all arrays, and nearly always follow from the scores.
+            record = replace(record, scoring=replace(scoring, totals=None))
         self._encode_into(record, self._lines, -1)
         self._lines.append(10)
         self.count += 1
@@ -169,6 +186,11 @@ class ChunkReader:
                 PluginScores(*(self._array(v) if type(v) is tuple else v for v in astuple(scores)))
                 for scores in stored.scoring.plugins
             ]
+            if stored.scoring.totals is None:
+                try:
+                    attempt.scoring.totals = _sum_of(attempt.scoring)
+                except (ValueError, OverflowError) as error:
+                    raise DamagedTrace(f"scores do not add up: {error}") from error
         return attempt
 
     def _array(self, span: Any) -> Any:

@@ -47,6 +47,17 @@ def test_arrays_of_any_values_come_back_exactly(lists):
     assert read[0].scoring.plugins[0].raw.dtype == np.int64
 
 
+def test_totals_that_follow_from_the_scores_take_no_room():
+    attempt = attempt_with(np.random.default_rng(0).integers(0, 100, 500))
+    attempt.scoring.plugins[0].normalized = None
+    attempt.scoring.totals = attempt.scoring.plugins[0].raw * 2
+    derived = encoded(attempt)
+    assert plain(ChunkReader(derived).read([0])) == plain([attempt])
+    attempt.scoring.totals[0] += 1
+    assert plain(ChunkReader(encoded(attempt)).read([0])) == plain([attempt])
+    assert len(encoded(attempt)) > len(derived) + 300
+
+
 def test_narrow_and_strided_arrays_are_accepted():
     values = np.arange(10, dtype=np.int16)[::-2]
     (read,) = ChunkReader(encoded(attempt_with(values))).read([0])
