@@ -2,9 +2,9 @@
 
 import base64
 
-from tests.engine.extensions.stories import node, pod, text_of
 from tests.support.api import submit, wait_for_run
 from tests.support.extender import serving
+from tests.support.manifests import node, pod, text_of
 
 CLUSTER = node("a", cpu="64"), node("b"), pod("web")
 PLUGIN = """

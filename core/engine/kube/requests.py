@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from core.engine.kube.pod import Container, Pod, PodSpec
+from core.engine.kube.pod import Container, ContainerStatus, Pod, PodSpec
 from core.engine.kube.quantity import NANO, Amounts, to_amounts
 
 NATIVE_RESOURCES = ("cpu", "memory", "ephemeral-storage")
@@ -23,8 +23,9 @@ class Requests(NamedTuple):
 
 def pod_requests(pod: Pod) -> Requests:
     statuses = pod.status.container_statuses + pod.status.init_container_statuses
-    if not (statuses and any(status.resources for status in statuses)):
-        return spec_requests(pod.spec)
+    specified = spec_requests(pod.spec)
+    if not (statuses and _is_resizing(pod.spec, statuses)):
+        return specified
     pending = pod.condition("PodResizePending")
     infeasible = pending is not None and pending.reason == "Infeasible"
     by_name = {status.name: status for status in statuses}
@@ -38,11 +39,6 @@ def pod_requests(pod: Pod) -> Requests:
         _raise_to(largest, status.allocated_resources)
         return largest
 
-    specified = spec_requests(pod.spec)
-    if all(
-        during_resize(c) == _specified(c) for c in pod.spec.containers + pod.spec.init_containers
-    ):
-        return specified
     accounted, non_zero = _on_node(pod.spec, during_resize)
     return specified._replace(accounted=accounted, non_zero=non_zero)
 
@@ -64,6 +60,16 @@ def spec_requests(spec: PodSpec) -> Requests:
     accounted, non_zero = _on_node(spec, _specified)
     to_score = _total(spec, _specified, _NON_ZERO_DEFAULTS, {})
     return Requests(accounted, non_zero, accounted, to_score)
+
+
+def _is_resizing(spec: PodSpec, statuses: tuple[ContainerStatus, ...]) -> bool:
+    wanted = {c.name: c.resources.requests for c in spec.containers + spec.init_containers}
+    for status in statuses:
+        if status.resources and (requests := wanted.get(status.name)) is not None:
+            allocated = status.allocated_resources or requests
+            if not requests == status.resources.requests == allocated:
+                return True
+    return False
 
 
 def _specified(container: Container) -> _Nanos:

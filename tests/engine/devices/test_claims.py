@@ -17,7 +17,6 @@ from tests.engine.devices.objects import (
     stamped,
     user,
 )
-from tests.engine.extensions.stories import create
 from tests.engine.volumes.cluster import (
     ZONE,
     Run,
@@ -27,6 +26,7 @@ from tests.engine.volumes.cluster import (
     plugin_args,
     where,
 )
+from tests.support.manifests import create
 
 
 def test_the_allocation_lists_devices_configuration_and_reach():

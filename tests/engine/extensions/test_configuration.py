@@ -6,7 +6,7 @@ import yaml
 from core.engine.errors import InputError
 from core.engine.scenario.config import read_config
 from core.engine.trace.records import Configured
-from tests.engine.extensions.stories import node, trace_of
+from tests.support.manifests import node, trace_of
 
 TABLE = yaml.safe_load(Path(__file__).with_name("configurations.yaml").read_text())
 

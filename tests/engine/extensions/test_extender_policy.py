@@ -8,7 +8,7 @@ from core.engine.scenario.load import load_text
 from core.engine.scheduler.extenders.policy import ExtenderPolicy
 from core.engine.scheduler.options import RunOptions
 from core.engine.simulation.preflight import preflight
-from tests.engine.extensions.stories import calls_in, node, pod, text_of, trace_of
+from tests.support.manifests import calls_in, node, pod, text_of, trace_of
 
 POLICY = ExtenderPolicy(allowed=("https://extender.invalid/v1",))
 

@@ -4,7 +4,7 @@ import socket
 import pytest
 
 from core.engine.errors import InputError
-from tests.engine.extensions.stories import node, play, pod, priority_class
+from tests.support.manifests import node, play, pod, priority_class
 
 CLUSTER = node("a", cpu="64"), node("b", cpu="8"), node("c"), pod("web")
 CROWDED = (

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from schedviz.sdk import InputError, run
-from tests.engine.extensions.stories import create, node, play, pod, timeline
+from tests.support.manifests import create, node, play, pod, timeline
 
 ROOT = Path(__file__).parents[3]
 GANG = ROOT / "examples" / "gang"

@@ -6,7 +6,7 @@ import pytest
 
 from core.engine.trace.places import Place
 from core.engine.trace.records import Attempt, Placement, Transition
-from tests.engine.extensions.stories import create, node, pod, priority_class, trace_of
+from tests.support.manifests import create, node, pod, priority_class, trace_of
 
 REFUSALS = ["Error", "Unschedulable", "UnschedulableAndUnresolvable"]
 CODES = {

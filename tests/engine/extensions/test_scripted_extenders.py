@@ -1,7 +1,7 @@
 import pytest
 
 from core.engine.errors import InputError
-from tests.engine.extensions.stories import (
+from tests.support.manifests import (
     calls_in,
     node,
     play,

@@ -1,7 +1,7 @@
 import pytest
 
 from core.engine.errors import InputError
-from tests.engine.extensions.stories import create, node, play, pod, timeline
+from tests.support.manifests import create, node, play, pod, timeline
 
 NODE_ADD = [{"resource": "Node", "action": "Add"}]
 REJECT_ONCE = [{"code": "Unschedulable", "reason": "not approved yet"}, {"code": "Success"}]

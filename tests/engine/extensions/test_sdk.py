@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from schedviz.sdk import Event, InputError, Plugin, Status
-from tests.engine.extensions.stories import create, node, play, pod, priority_class, timeline
+from tests.support.manifests import create, node, play, pod, priority_class, timeline
 
 CLUSTER = node("a", cpu="64"), node("b", cpu="8", disk="ssd"), node("c", cpu="1500m")
 POINTS = [

@@ -6,7 +6,6 @@ import msgspec
 import pytest
 
 from core.engine.scheduler.cycle import Cycle
-from tests.engine.extensions.stories import create, priority_class
 from tests.engine.volumes.cluster import (
     HOST,
     LOCAL,
@@ -23,6 +22,7 @@ from tests.engine.volumes.cluster import (
     where,
     with_metadata,
 )
+from tests.support.manifests import create, priority_class
 
 PLUGINS = ["VolumeRestrictions", "NodeVolumeLimits", "VolumeBinding", "VolumeZone"]
 GATED = {"schedulingGates": [{"name": "wait"}]}

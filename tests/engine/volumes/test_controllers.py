@@ -3,7 +3,6 @@
 import pytest
 
 from core.engine.errors import InputError
-from tests.engine.extensions.stories import create
 from tests.engine.volumes.cluster import (
     DRIVER,
     HOST,
@@ -23,6 +22,7 @@ from tests.engine.volumes.cluster import (
     where,
     with_metadata,
 )
+from tests.support.manifests import create
 
 NODES = [node("small", "a"), node("large", "b", "16")]
 TIMED_OUT = 'running PreBind plugin "VolumeBinding": binding volumes: context deadline exceeded'

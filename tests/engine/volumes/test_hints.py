@@ -5,8 +5,8 @@ import pytest
 from core.engine.scheduler.queue import pool
 from core.engine.trace.records import Event, Skipped
 from tests.engine.devices.objects import GPU, TEMPLATE, stamped
-from tests.engine.extensions.stories import create
 from tests.engine.volumes.cluster import Run, bound, claim, delete, node, pod
+from tests.support.manifests import create
 
 WAITING = [pod(f"db-{index}", f"data-{index}") for index in range(20)]
 

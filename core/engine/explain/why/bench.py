@@ -44,6 +44,19 @@ class Bench:
             return _in_child_process(lambda: trial(self))
         return trial(Bench(self._start))
 
+    @property
+    def backoff_left_ms(self) -> int:
+        """How long after the end some waiting pod is still backing off."""
+        entries = self.simulation.scheduler.queues.entries.values()
+        free_at_ms = max((each.backoff.free_at_ms for each in entries if each.backoff), default=0)
+        return max(free_at_ms - self.outcome.end_ms, 0)
+
+    def wait(self, duration_ms: int) -> None:
+        simulation = self.simulation
+        simulation.until_ms = self.outcome.end_ms = self.outcome.end_ms + duration_ms
+        for records in simulation.batches():
+            self.standings.add(records)
+
     def play(self, steps: Sequence[Json], is_done: Callable[[], object] = lambda: True) -> None:
         """Apply steps after the end and let them work out. May raise InputError.
 

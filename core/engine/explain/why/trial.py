@@ -27,10 +27,18 @@ def try_steps(
     bench: Bench, pod: int, steps: Sequence[Json], moves: Sequence[str] = ()
 ) -> Proof | None:
     """None unless the pod, or its replacement, ends up bound and the moved pods run again."""
-    return bench.on_a_copy(partial(_trial, pod=pod, steps=steps, moves=moves))
+    trial = partial(_trial, pod=pod, steps=steps, moves=moves)
+    proof = bench.on_a_copy(partial(trial, delay_ms=0))
+    # Which waiting pod gets new room depends on who is still backing off, so try both orders.
+    if proof and steps and (delay_ms := bench.backoff_left_ms):
+        return proof if bench.on_a_copy(partial(trial, delay_ms=delay_ms)) else None
+    return proof
 
 
-def _trial(bench: Bench, pod: int, steps: Sequence[Json], moves: Sequence[str]) -> Proof | None:
+def _trial(
+    bench: Bench, pod: int, steps: Sequence[Json], moves: Sequence[str], delay_ms: int
+) -> Proof | None:
+    bench.wait(delay_ms)
     pods = bench.standings.pods
     before = [each.place for each in pods]
     target = pods[pod]

@@ -1,4 +1,4 @@
-"""Small scenarios for the tests of this package, and ways to read their runs."""
+"""Small scenarios for tests, and ways to read their runs."""
 
 import json
 

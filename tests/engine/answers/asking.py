@@ -1,0 +1,36 @@
+"""Asking why about a small scenario, and applying a fix as a user would."""
+
+from core.engine.explain.why.bench import Bench
+from core.engine.explain.why.explain import explain_pod, find_pod
+from core.engine.scenario.load import load_text
+from core.engine.simulation.run import Simulation
+from tests.support.manifests import text_of
+
+
+def bench_of(*objects, **spec):
+    scenario = load_text(text_of(*objects, **spec))
+    return Bench(lambda: Simulation(scenario))
+
+
+def why(*objects, pod="web", **spec):
+    bench = bench_of(*objects, **spec)
+    return explain_pod(bench, find_pod(bench, pod))
+
+
+def titles(answer):
+    return [fix.title for fix in answer.fixes]
+
+
+def tainted(manifest, key="gpu"):
+    return manifest | {"spec": {"taints": [{"key": key, "value": "yes", "effect": "NoSchedule"}]}}
+
+
+def workload(kind, template, **spec):
+    labels = {"app": template["metadata"]["name"]}
+    spec["template"] = {"metadata": {"labels": labels}, "spec": dict(template["spec"])}
+    if kind == "Job":
+        spec["template"]["spec"]["restartPolicy"] = "Never"
+    else:
+        spec["selector"] = {"matchLabels": labels}
+    version = "batch/v1" if kind == "Job" else "apps/v1"
+    return {"apiVersion": version, "kind": kind, "metadata": {"name": labels["app"]}, "spec": spec}

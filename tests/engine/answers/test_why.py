@@ -1,0 +1,182 @@
+import json
+import shlex
+from random import Random
+
+import pytest
+
+from core.engine.errors import InputError
+from core.engine.explain.capacity import how_many_more, nodes_needed
+from core.engine.explain.why import bench as benches
+from core.engine.explain.why.explain import explain_pending, explain_pod
+from core.engine.kube.node import Node
+from core.engine.kube.pod import Pod
+from tests.conformance import traits
+from tests.engine.answers.asking import bench_of, tainted, titles, why, workload
+from tests.support.manifests import create, node, play, pod
+
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+
+
+def avoiding(app):
+    term = {"topologyKey": "host", "labelSelector": {"matchLabels": {"app": app}}}
+    return {"podAntiAffinity": {REQUIRED: [term]}}
+
+
+def test_every_blocker_of_a_node_is_listed_with_its_facts():
+    holder = pod("holder", cpu="3", nodeName="a")
+    answer = why(tainted(node("a")), holder, pod("web", cpu="2", nodeSelector={"disk": "ssd"}))
+    assert [(each.plugin, each.detail) for each in answer.blockers["a"]] == [
+        ("TaintToleration", "the pod does not tolerate gpu=yes:NoSchedule"),
+        ("NodeAffinity", "the node lacks the label disk=ssd"),
+        (
+            "NodeResourcesFit",
+            "needs 2 cpu, but 1 of 4 is free: 1 short; held by default/holder (3 cpu)",
+        ),
+    ]
+
+
+def test_a_tainted_node_that_is_too_small_never_gets_a_toleration_alone():
+    answer = why(tainted(node("a", cpu="2")), pod("web", cpu="3"))
+    assert "Tolerate gpu=yes:NoSchedule" not in titles(answer)
+    assert "Tolerate gpu=yes:NoSchedule and lower the request for cpu from 3 to 2" in titles(answer)
+
+
+def test_room_in_total_but_on_no_single_node():
+    held = [pod(f"held-{name}", cpu="2", nodeName=name) for name in "ab"]
+    answer = why(node("a"), node("b"), *held, pod("web", cpu="3"))
+    assert "have 4 cpu free, which would be enough, but no single one" in answer.summary
+    move = next(fix for fix in answer.fixes if fix.title == "Move default/held-a off a")
+    assert move.side_effects == ["default/held-a restarts on b."]
+    assert (move.commands[0], move.commands[-1]) == ("kubectl cordon a", "kubectl uncordon a")
+
+
+def test_raising_the_priority_names_the_victims_and_comes_last():
+    answer = why(node("a"), pod("batch", cpu="4", nodeName="a"), pod("web"))
+    assert answer.fixes[-1].title.endswith("(1000), which preempts default/batch")
+    assert "Nothing replaces default/batch." in answer.fixes[-1].side_effects
+
+
+CLAIM = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
+SPREAD = {
+    "maxSkew": 1,
+    "topologyKey": "rack",
+    "whenUnsatisfiable": "DoNotSchedule",
+    "labelSelector": {},
+}
+
+
+@pytest.mark.parametrize(
+    ("objects", "title"),
+    [
+        ([node("a") | {"spec": {"unschedulable": True}}, pod("web")], "Uncordon a"),
+        ([node("a"), pod("web", nodeSelector={"disk": "ssd"})], "Label a disk=ssd"),
+        ([node("a"), pod("web", schedulingGates=[{"name": "quota"}])], "Lift the gate quota"),
+        ([node("a"), pod("web", volumes=CLAIM)], "Create the claim data with a volume"),
+        ([node("a"), pod("web", schedulerName="x")], "Use the scheduler default-scheduler"),
+        ([pod("web")], "Add a node like worker-0"),
+        (
+            [node("a"), pod("web", topologySpreadConstraints=[SPREAD])],
+            "Make the spread over rack ScheduleAnyway",
+        ),
+        (
+            [
+                node("a", host="a"),
+                pod("db", labels={"app": "db"}, nodeName="a"),
+                pod("web", affinity=avoiding("db")),
+            ],
+            "Make the pod anti-affinity a preference",
+        ),
+        (
+            [tainted(node("a")), pod("web", schedulingGates=[{"name": "quota"}])],
+            "Lift the gate quota and tolerate gpu=yes:NoSchedule",
+        ),
+    ],
+)
+def test_the_least_disruptive_fix_comes_first(objects, title):
+    assert titles(why(*objects))[0] == title
+
+
+def test_a_missed_wake_up_is_told_as_such():
+    rival = pod("rival", nodeName="a", affinity=avoiding("web"))
+    steps = [{"at": "5s", "delete": {"kind": "Pod", "name": "rival", "gracePeriodSeconds": 0}}]
+    web = pod("web", labels={"app": "web"})
+    answer = why(node("a", host="a"), rival, web, steps=steps, until="10s")
+    assert answer.summary.startswith("It would now fit a, but has not been retried.")
+    assert titles(answer) == ["Recreate the pod, which nothing else would wake"]
+
+
+def test_a_pod_that_only_needs_time_gets_no_fix():
+    steps = [{"at": "1s", "delete": {"kind": "Pod", "name": "old"}}]
+    answer = why(node("a"), pod("old", cpu="4", nodeName="a"), pod("web"), steps=steps, until="2s")
+    assert answer.summary.endswith("29s after the run's end it is bound to a.")
+    assert not answer.fixes
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "ReplicaSet", "Job"])
+def test_the_command_is_against_the_workload_and_touches_one_field(kind):
+    [cause] = explain_pending(bench_of(node("a", cpu="2"), workload(kind, pod("web", cpu="3"))))
+    words = shlex.split(cause.why.fixes[0].commands[0])
+    assert words[4:6] == [kind.lower(), "web"]
+    changes = [op for op in json.loads(words[words.index("-p") + 1]) if op["op"] == "replace"]
+    path = "/spec/template/spec/containers/0/resources/requests/cpu"
+    assert changes == [{"op": "replace", "path": path, "value": "2"}]
+
+
+def test_pods_are_grouped_by_cause():
+    steps = [create("1s", pod("large", cpu="9")) | {"count": 3}]
+    bench = bench_of(node("a"), pod("picky", nodeSelector={"x": "z"}), steps=steps)
+    assert [len(cause.pods) for cause in explain_pending(bench)] == [3, 1]
+
+
+def test_a_bound_pod_and_an_unknown_one():
+    assert why(node("a"), pod("web")).summary == "It was bound to a at 0s, after 1 attempt."
+    with pytest.raises(InputError, match="did you mean default/web"):
+        why(node("a"), pod("web"), pod="default/wbe")
+
+
+def test_a_forked_copy_answers_as_a_replay_does(monkeypatch):
+    objects = tainted(node("a")), node("b"), pod("held", cpu="3", nodeName="b"), pod("web", cpu="2")
+    replayed = why(*objects)
+    monkeypatch.setattr(benches, "_FORK_FROM_SEQ", 0)
+    assert why(*objects) == replayed
+    assert len(replayed.fixes) >= 4
+
+
+def random_cluster(rng):
+    on = {"resources", "taints", "gates", "nodeaffinity", "ports", "podaffinity", "spread"}
+    nodes = [traits.node(rng, on, f"n{n}", initial=True) for n in range(4)]
+    running = [traits.pod(rng, on, f"running-{n}", running=True) for n in range(10)]
+    for each in running:
+        each["spec"]["nodeName"] = f"n{rng.randrange(4)}"
+    waiting = [traits.pod(rng, on, f"new-{n}", running=False) for n in range(3)]
+    owned = workload(rng.choice(["Deployment", "StatefulSet", "Job"]), waiting.pop())
+    return [*traits.cluster_objects(rng, on), *nodes, *running, *waiting, owned]
+
+
+@pytest.mark.parametrize("seed", range(5, 12))
+def test_every_fix_offered_binds_its_pod_when_its_steps_are_added_to_the_scenario(seed):
+    objects = random_cluster(Random(seed))
+    bench, tried = bench_of(*objects), 0
+    for standing in [each for each in bench.standings.pods if each.is_pending]:
+        owner = standing.seen.workload.partition("/")[2]
+        for fix in explain_pod(bench, standing).fixes:
+            steps = json.loads(json.dumps([{"at": "20m", **step} for step in fix.steps]))
+            pods = play(*objects, steps=steps, until="23m").pods
+            heirs = [k for k in pods if k == standing.key or (owner and f"/{owner}-" in k)]
+            assert any(pods[key].node for key in heirs), (standing.key, fix.title)
+            tried += 1
+    assert tried
+
+
+def test_how_many_more_fit():
+    bench = bench_of(node("a"), node("b", cpu="2"), pod("web", cpu="1500m"))
+    headroom = how_many_more(bench, bench.simulation.store.get(Pod, "default/web"))
+    assert (headroom.more, headroom.by_node) == (2, {"a": 1, "b": 1})
+    assert "short of cpu" in headroom.summary
+
+
+def test_how_many_nodes_the_backlog_needs():
+    steps = [create("1s", pod("web", cpu="2")) | {"count": 9}]
+    bench = bench_of(node("a"), pod("huge", cpu="9"), steps=steps)
+    needed = nodes_needed(bench, bench.simulation.store.get(Node, "a"))
+    assert (needed.backlog, needed.nodes, needed.helped) == (8, 4, 7)

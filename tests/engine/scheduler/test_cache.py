@@ -1,0 +1,119 @@
+import itertools
+
+import numpy as np
+import pytest
+
+from core.engine.kube.kinds import parse
+from core.engine.scenario.load import load_text
+from core.engine.scheduler.cycle import Cycle
+from core.engine.simulation.run import RunOptions, Simulation
+from core.engine.trace.facts import sentences_about
+from core.engine.trace.records import Attempt
+from tests.support.manifests import node, pod, text_of
+
+POD, ATTEMPTS = parse(pod("web")), itertools.count(1)
+NODES = [node(name) for name in "abcd"]
+
+
+def finished(*objects, cache=True, **scenario):
+    simulation = Simulation(load_text(text_of(*objects, **scenario)), RunOptions(cache=cache))
+    return simulation, [record for batch in simulation.batches() for record in batch]
+
+
+class Watched:
+    """A shelf whose plugin answers with each node's CPU, and notes which rows it is asked about."""
+
+    def __init__(self, handle, name="Watched", reads_pods=True):
+        self.handle, self.asked, self.meanwhile = handle, [], None
+        self.shelf = handle.cache.shelf(name, self.compute, reads_pods)
+        self.answer(), self.answer()
+        self.asked.clear()
+
+    def compute(self, cycle, view):
+        self.asked += view.rows.tolist()
+        cpu = view.table.allocatable["cpu"][view.rows]
+        if self.meanwhile:
+            self.meanwhile, action = None, self.meanwhile
+            action()
+        return cpu
+
+    def answer(self, signature="like"):
+        view = self.handle.view(np.arange(4))
+        return self.shelf.answer(signature, Cycle(POD, None, next(ATTEMPTS)), view).tolist()
+
+
+@pytest.fixture
+def handle():
+    return finished(*NODES)[0].scheduler.handle
+
+
+def resize(handle, name, cpu):
+    handle.nodes.set_node(name, parse(node(name) | {"status": {"allocatable": {"cpu": cpu}}}))
+
+
+def test_only_the_node_that_changed_is_computed_again(handle):
+    watched = Watched(handle)
+    assert (watched.answer(), watched.asked) == ([4000] * 4, [])
+    resize(handle, "c", "1")
+    assert (watched.answer(), watched.asked) == ([4000, 4000, 1000, 4000], [2])
+
+
+def test_a_placement_stales_only_plugins_that_read_pods(handle):
+    reading, other = Watched(handle), Watched(handle, "Other", reads_pods=False)
+    handle.pods.place(parse(pod("web")), "b", 0)
+    reading.answer(), other.answer()
+    assert (reading.asked, other.asked) == ([1], [])
+
+
+@pytest.mark.parametrize(
+    ("plugin", "row", "first", "second"),
+    [("Watched", 1, [1], []), ("Watched", None, [0, 1, 2, 3], []), (None, 3, [3], [3])],
+)
+def test_invalidation_by_plugin_and_by_node(handle, plugin, row, first, second):
+    watched, other = Watched(handle), Watched(handle, "Other")
+    handle.cache.invalidate(plugin, row)
+    watched.answer(), other.answer()
+    assert (watched.asked, other.asked) == (first, second)
+
+
+def test_a_node_that_changes_in_the_middle_of_a_cycle_is_not_stored_as_current(handle):
+    watched = Watched(handle)
+    resize(handle, "a", "2")
+    watched.meanwhile = lambda: resize(handle, "a", "3")
+    assert watched.answer()[0] == 2000
+    assert watched.answer()[0] == 3000
+
+
+def test_an_invalidation_in_the_middle_of_a_cycle_is_not_lost(handle):
+    watched = Watched(handle)
+    handle.cache.invalidate("Watched", 0)
+    watched.meanwhile = lambda: handle.cache.invalidate("Watched", 0)
+    watched.answer(), watched.answer(), watched.answer()
+    assert watched.asked == [0, 0]
+
+
+def test_memory_is_bounded(handle):
+    watched = Watched(handle)
+    for signature in range(6000):
+        watched.answer(signature), watched.answer(signature)
+    assert 1000 < len(watched.shelf.entries) < 4100
+
+
+def test_pods_that_all_differ_earn_no_entry():
+    simulation, _ = finished(*NODES, *(pod(f"p{n}", cpu=f"{n + 1}m") for n in range(20)))
+    assert simulation.outcome().plugins["NodeResourcesFit"].classes == 0
+
+
+def test_replicas_share_results_and_a_cached_rejection_keeps_its_reasons():
+    tainted = node("a") | {"spec": {"taints": [{"key": "gpu", "effect": "NoSchedule"}]}}
+    steps = [{"at": "1s", "count": 5, "create": pod("web")}]
+    simulation, records = finished(tainted, steps=steps, until="2s")
+    assert simulation.outcome().plugins["TaintToleration"].hits == 3
+    last = [record for record in records if isinstance(record, Attempt)][-1]
+    assert "1 node(s) had untolerated taint(s)" in last.message
+    texts = simulation.recorder.vocabulary.texts.values
+    assert sentences_about(0, last.filtering.facts, texts) == [
+        "the pod does not tolerate gpu:NoSchedule"
+    ]
+    uncached, _ = finished(tainted, steps=steps, until="2s", cache=False)
+    assert not any(stats.hits for stats in uncached.outcome().plugins.values())
