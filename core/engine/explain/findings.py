@@ -33,6 +33,9 @@ class Source(Protocol):
     @property
     def vocabulary(self) -> Vocabulary: ...
 
+    @property
+    def pods(self) -> list[rec.PodSeen]: ...
+
     def configured(self, seq: int) -> rec.Configured: ...
 
     def get(self, kind: type[rec.Attempt], seq: int, /) -> rec.Attempt: ...
@@ -174,7 +177,7 @@ def _pinpoint(source: Source, found: list[tuple[Missed, Opening]]) -> None:
             if isinstance(record, rec.Event):
                 if missed.change and not missed.event and record.subject == subjects[parked.seq]:
                     missed.event = record.seq
-                    missed.why = _why_unheard(source, record, parked, replay.pods[parked.pod])
+                    missed.why = _why_unheard(source, record, parked, source.pods[parked.pod])
             elif changed and replay.probes >= _MOST_PINPOINTING_PROBES:
                 missed.seq = missed.seq if missed.change else record.seq
             elif changed and opening.node not in replay.fitting_nodes(parked.pod):
@@ -199,9 +202,9 @@ def _describe_change(
     return replay.pods[record.pod].title, where
 
 
-def _why_unheard(source: Source, event: rec.Event, parked: rec.Transition, pod: Pod) -> str:
-    profile = profile_named(source.configured(event.seq), pod.spec.scheduler_name)
-    silence = explain_silence(event, parked, profile, pod.spec.priority)
+def _why_unheard(source: Source, event: rec.Event, parked: rec.Transition, pod: rec.PodSeen) -> str:
+    profile = profile_named(source.configured(event.seq), pod.scheduler_name)
+    silence = explain_silence(event, pod, parked, profile)
     reasons = "; ".join(hint.why for hint in silence.hints if hint.why)
     return sentence(
         f"{silence.summary.removesuffix('.')}: {reasons}" if reasons else silence.summary

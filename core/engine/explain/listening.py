@@ -10,6 +10,7 @@ from core.engine.trace.records import (
     Event,
     HintAnswer,
     Listener,
+    PodSeen,
     ProfileInfo,
     Transition,
 )
@@ -32,6 +33,11 @@ _VERBS = {
     "UpdatePodSchedulingGatesEliminated": ("loses its last gate", "lost its last scheduling gate"),
     "UpdatePodGeneratedResourceClaim": ("gets its resource claims", "got its resource claims"),
 }
+_OF_THE_POD_ITSELF = action_names(
+    Action.UpdatePodToleration
+    | Action.UpdatePodSchedulingGatesEliminated
+    | Action.UpdatePodGeneratedResourceClaim
+)
 
 
 @dataclass(frozen=True)
@@ -87,12 +93,14 @@ def hearers(event: Event, profile: ProfileInfo) -> list[Listener]:
 
 
 def explain_silence(
-    event: Event, parked: Transition, profile: ProfileInfo, priority: int
+    event: Event, pod: PodSeen, parked: Transition, profile: ProfileInfo
 ) -> Silence:
-    """`parked` is the move that put the pod where it waited, and `priority` is the pod's."""
+    """`parked` is the move that put the pod where it waited."""
+    if event.note and not event.version and event.subject == f"Pod {pod.namespace}/{pod.name}":
+        return Silence("It announces this pod's own failure, and only the others hear of it.")
     if event.only_pod not in (None, parked.pod):
         return Silence("It concerns another waiting pod, and only that pod hears of it.")
-    if event.max_priority is not None and priority > event.max_priority:
+    if event.max_priority is not None and pod.priority > event.max_priority:
         return Silence(f"Only pods of priority {event.max_priority:,} or lower hear of it.")
     if event.label == FLUSH.label:
         if parked.target is Place.GATED:
@@ -139,5 +147,8 @@ def _describe_listeners(listeners: Sequence[Listener]) -> str:
     for resource, actions in merge_listeners(listeners).items():
         kind = resource.rpartition("/")[2]
         noun = {ANY: "anything", "Node": "a node", POD: "a pod"}.get(kind, f"a {kind}")
-        clauses.append(f"{noun} {listed([_VERBS[name][0] for name in actions], 12, 'or')}")
+        own = [name for name in actions if name in _OF_THE_POD_ITSELF]
+        for subject, names in ((noun, [n for n in actions if n not in own]), ("this pod", own)):
+            if names:
+                clauses.append(f"{subject} {listed([_VERBS[n][0] for n in names], 12, 'or')}")
     return "; ".join(clauses)

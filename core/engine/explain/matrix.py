@@ -8,6 +8,7 @@ import numpy as np
 from core.engine.explain.attempt import describe_win, funnel, refusal
 from core.engine.explain.rejections import NOT_EVALUATED, node_verdicts, verdict_of
 from core.engine.explain.scores import Scoreboard, describe_leads
+from core.engine.trace.attempts import Result
 from core.engine.trace.facts import sentences_about
 from core.engine.trace.records import Attempt, ProfileInfo
 from core.engine.trace.status import Code
@@ -24,14 +25,11 @@ class Cell(StrEnum):
     NOT_EVALUATED = "not evaluated"
 
 
-def cell_for(code: Code) -> Cell:
+def _rejected(code: Code) -> Cell:
     return {
-        Code.SUCCESS: Cell.PASSED,
         Code.UNSCHEDULABLE: Cell.UNSCHEDULABLE,
         Code.UNRESOLVABLE: Cell.UNRESOLVABLE,
         Code.PENDING: Cell.UNRESOLVABLE,  # preemption passes over these nodes too
-        Code.SKIP: Cell.SKIPPED,
-        Code.WAIT: Cell.PASSED,
     }.get(code, Cell.ERROR)
 
 
@@ -96,7 +94,7 @@ class Matrix:
             reason = status.message or f"dropped by {plugin}, with no reason given"
             facts = sentences_about(node, attempt.filtering.facts, self._vocabulary.texts.values)
             if plugin in self.columns:
-                cells[self.columns.index(plugin)] = cell_for(status.code)
+                cells[self.columns.index(plugin)] = _rejected(status.code)
         totals = attempt.scoring.totals[attempt.scoring.nodes == node] if attempt.scoring else []
         total = int(totals[0]) if len(totals) else None
         name = self._vocabulary.nodes[node]
@@ -122,10 +120,9 @@ def why_not(attempt: Attempt, node: int, vocabulary: Vocabulary) -> str:
         plugin, status = vocabulary.verdicts[verdict]
         facts = attempt.filtering.facts if attempt.filtering else ()
         because = "; ".join(sentences_about(node, facts, vocabulary.texts.values))
-        return sentence(
-            f"{plugin or 'A PreFilter'} rejected {name}: "
-            f"{because or status.message or 'it gave no reason'}"
-        )
+        verb = "failed on" if status.code is Code.ERROR else "rejected"
+        because = because or status.message or "it gave no reason"
+        return sentence(f"{plugin or 'A PreFilter'} {verb} {name}: {because}")
     board = Scoreboard(attempt.scoring, attempt.node, vocabulary) if attempt.scoring else None
     score = board.of(node) if board else None
     if board is None or score is None:
@@ -145,7 +142,7 @@ def _why_unseen(attempt: Attempt) -> str:
         return "the pod fitted on its nominated node, which is tried first"
     if attempt.node is None and (call := refusal(attempt)):
         return f"{call.plugin} rejected the pod at PreFilter"
-    if attempt.filtering is None:
+    if attempt.filtering is None or (attempt.result is Result.ERROR and attempt.node is None):
         return f"the attempt stopped early: {attempt.message}"
     return (
         f"the search stopped after {counted(funnel(attempt).evaluated, 'node')}, having found as "

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from operator import itemgetter
 
 import numpy as np
@@ -11,11 +12,13 @@ from core.engine.trace.facts import TEXT, Column, Fact
 from core.engine.trace.records import Attempt
 from core.engine.trace.status import Status
 from core.engine.trace.vocabulary import PASSED, Ints, Vocabulary
-from core.engine.wording import counted, listed
+from core.engine.wording import listed
 
 NOT_EVALUATED = -1
 NAMES_SHOWN = 3
 
+_MOST_CLAUSES = 4
+_MOST_SHORTAGES = 2  # more combinations of resources than this are told as one
 _INSUFFICIENT = "Insufficient "
 # Upstream's reasons as what one node, or several, "is", "has" or "would": (singular, plural).
 _BE, _HAVE, _DO, _WOULD = ("is", "are"), ("has", "have"), ("does", "do"), ("would", "would")
@@ -44,6 +47,8 @@ _PLAIN = {
         "too near a pod whose anti-affinity repels it",
     ),
     "node(s) had no available disk": (_HAVE, "its disk in use"),
+    "node(s) unavailable due to PersistentVolumeClaim with ReadWriteOncePod access mode already "
+    "in-use by another pod": (_DO, "not help while another pod holds its ReadWriteOncePod claim"),
     "node(s) exceed max volume count": (_BE, "at the volume limit"),
     "node(s) didn't match PersistentVolume's node affinity": (_BE, "out of its volume's reach"),
     "node(s) didn't find available persistent volumes to bind": (_HAVE, "no volume for its claim"),
@@ -116,22 +121,35 @@ def group_rejections(attempt: Attempt, vocabulary: Vocabulary, facts: int = 4) -
 
 def describe_rejections(attempt: Attempt, vocabulary: Vocabulary) -> str:
     """`3 are short of cpu, 2 have a taint that it does not tolerate and 1 is cordoned`."""
+    found = [(vocabulary.verdicts[each], count) for each, count in _verdict_counts(attempt).items()]
+    shortages = [short for (_, status), _ in found if (short := _shortages(status))]
+    merged = ""
+    if len(set(shortages)) > _MOST_SHORTAGES:
+        merged = listed([*dict.fromkeys(chain.from_iterable(shortages))], joint="or")
     counts: Counter[tuple[tuple[str, str], str]] = Counter()
-    for verdict, count in _verdict_counts(attempt).items():
-        counts[_plainly(*vocabulary.verdicts[verdict])] += count
+    for (plugin, status), count in found:
+        short = _shortages(status)
+        phrase = (_BE, f"short of {merged or listed(short)}") if short else _plainly(plugin, status)
+        counts[phrase] += count
     ranked = counts.most_common()
-    shown = ranked if len(ranked) <= 4 else ranked[:3]
-    clauses = [f"{count:,} {verb[count > 1]} {rest}" for (verb, rest), count in shown]
-    if rest_count := sum(count for _, count in ranked[len(shown) :]):
-        clauses.append(f"{counted(rest_count, 'other')} fail for other reasons")
+    shown = ranked if len(ranked) <= _MOST_CLAUSES else ranked[: _MOST_CLAUSES - 1]
+    everyone = {attempt.cluster_size: {1: "1", 2: "both"}.get(attempt.cluster_size, "all")}
+    clauses = [
+        f"{everyone.get(count, f'{count:,}')} {verb[count > 1]} {rest}"
+        for (verb, rest), count in shown
+    ]
+    if others := sum(count for _, count in ranked[len(shown) :]):
+        clauses.append(f"{others:,} fail for other reasons")
     return "; ".join(clauses) if any(", " in each for each in clauses) else listed(clauses)
+
+
+def _shortages(status: Status) -> tuple[str, ...]:
+    short = [r.removeprefix(_INSUFFICIENT) for r in status.reasons if r.startswith(_INSUFFICIENT)]
+    return (*short, "pod slots") if short and "Too many pods" in status.reasons else tuple(short)
 
 
 def _plainly(plugin: str, status: Status) -> tuple[tuple[str, str], str]:
     reasons = status.reasons
-    short = [r.removeprefix(_INSUFFICIENT) for r in reasons if r.startswith(_INSUFFICIENT)]
-    if short:
-        return _BE, f"short of {listed(short + ['pod slots'] * ('Too many pods' in reasons))}"
     if reasons and reasons[0] in _PLAIN:
         return _PLAIN[reasons[0]]
     if reasons and reasons[0].startswith("node(s) didn't satisfy plugin"):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 from core.engine.clock import format_duration
 from core.engine.scheduler.events import FLUSH, FORCE_ACTIVATE
@@ -20,7 +19,6 @@ BACKOFF_COMPLETE = "BackoffComplete"
 
 @dataclass
 class Tried:
-    kind: ClassVar[str] = "attempt"
     attempt: Attempt
 
 
@@ -28,20 +26,17 @@ class Tried:
 class Moved:
     """A move that needs one sentence and no evidence."""
 
-    kind: ClassVar[str] = "move"
     move: Transition
 
 
 @dataclass
 class Waited:
-    kind: ClassVar[str] = "wait"
     move: Transition
     ended_by: Transition | None = None
 
 
 @dataclass
 class Requeued:
-    kind: ClassVar[str] = "requeue"
     move: Transition
     rejectors: tuple[str, ...]
     popped: Transition | None = None

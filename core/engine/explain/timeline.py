@@ -16,6 +16,7 @@ WIDTH = 100.0
 _INSTANTS_WIDTH = 35.0
 _WIDEST_INSTANT = 3.0
 _AFTERMATH = 0.2  # once no pod waits, the rest of the run gets little room
+_NARROWEST_PRESENT = 8.0  # where pods are now always shows
 _TICK_SPACING = 12.0
 
 
@@ -66,7 +67,8 @@ class Axis:
         if roots.any():
             instants = min(_INSTANTS_WIDTH, _WIDEST_INSTANT * len(roots))
             widths = instants / len(roots) + roots * (WIDTH - instants) / roots.sum()
-        self._x = np.append(0, np.cumsum(widths))
+        widths[-1] = max(widths[-1], _NARROWEST_PRESENT)
+        self._x = np.append(0, np.cumsum(widths)) * WIDTH / widths.sum()
 
     def ticks(self) -> list[Tick]:
         """Where instants begin, as many as have room for a label, and the end."""

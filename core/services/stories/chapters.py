@@ -103,7 +103,7 @@ class Narrator:
 
     def passed(self, count: int, happening: Happening, parked: Transition) -> Passed:
         profile = self._profile(parked)
-        silence = explain_silence(happening.event, parked, profile, self._pod.priority)
+        silence = explain_silence(happening.event, self._pod, parked, profile)
         return Passed(count, happening, silence)
 
     def _count_passing(self, waits: list[story.Waited]) -> dict[int, list[tuple[int, int]]]:

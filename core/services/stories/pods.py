@@ -5,17 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
+from core.engine.explain.headline import describe_standing
 from core.engine.explain.listening import awaited_events
 from core.engine.explain.quirks import wait_quirks
-from core.engine.explain.standing import describe_standing
 from core.engine.explain.story import PARKED
 from core.engine.explain.timeline import Lane
 from core.engine.kube.kinds import parse
+from core.engine.kube.meta import Condition, object_key
 from core.engine.kube.pod import Pod
 from core.engine.kube.requests import pod_requests
 from core.engine.scenario.agreement import Agreement, cluster_message, compare_messages
 from core.engine.trace.places import PENDING
-from core.engine.trace.records import Attempt, ObjectVersion, Transition
+from core.engine.trace.records import Attempt, ObjectVersion, PodSeen, Transition
 from core.engine.trace.vocabulary import Ints
 from core.models import Notice
 from core.services.stories.attempts import ExplainedAttempt, read_attempts
@@ -25,6 +26,8 @@ from core.services.stories.settings import Settings
 from core.services.trace import Trace
 from core.services.trace_writer import storable
 
+_LAST_VERSIONS = 4  # enough to reach back from a deletion to the mark that began it
+_RECENT_ATTEMPTS = 5
 _MOST_MOVES = 60  # between attempts, a gate can hold a pod again and again
 
 
@@ -35,6 +38,14 @@ class SecondOpinion:
     theirs: str
     ours: Attempt | None
     agreement: Agreement | None
+
+
+@dataclass(frozen=True)
+class Eviction:
+    version: ObjectVersion  # the one that marked the pod
+    condition: Condition
+    attempt: Attempt | None  # that preempted it
+    preemptor: PodSeen | None
 
 
 @dataclass(frozen=True)
@@ -51,6 +62,7 @@ class PodStory:
 
     def __init__(self, trace: Trace, pod: int, until: int, now_ms: int) -> None:
         self.pod = trace.pods[pod]
+        self._key = object_key(self.pod.namespace, self.pod.name)
         self._trace, self._until = trace, until
         self._settings = Settings(trace)
         self._narrator = Narrator(trace, self._settings, self.pod, until, now_ms)
@@ -60,9 +72,12 @@ class PodStory:
         self.move = trace.get(Transition, int(self.lane.seq[-1]))
         self.is_pending = self.move.target in PENDING
         versions = trace.seqs(ObjectVersion, pod=pod, until=until)
-        self._first_version, self.version = trace.read(ObjectVersion, versions[[0, -1]])
+        wanted = [versions[0], *versions[-_LAST_VERSIONS:]]
+        self._first_version, *self._last_versions = trace.read(ObjectVersion, wanted)
+        self.version = self._last_versions[-1]
         ends = read_attempts(trace, [*self._attempts[:1], *self._attempts[-1:]], until)
-        self._first_attempt, self._last_attempt = ends or (None, None)
+        self._first_attempt = ends[0] if ends else None
+        self._last_attempt = ends[-1] if ends else None
         self.latest = ExplainedAttempt(ends[-1], trace, self._settings) if ends else None
 
     @property
@@ -94,8 +109,20 @@ class PodStory:
         return SecondOpinion(theirs, ours, compare_messages(theirs, ours.message) if ours else None)
 
     @cached_property
+    def eviction(self) -> Eviction | None:
+        for version in self._last_versions:
+            condition = _typed(version).condition("DisruptionTarget")
+            if condition and condition.status == "True":
+                recent = self._trace.seqs(Attempt, until=version.seq)[-_RECENT_ATTEMPTS:]
+                attempts = self._trace.read(Attempt, recent, evidence=False)
+                attempt = next((each for each in attempts if self._key in each.victims), None)
+                preemptor = self._trace.pods[attempt.pod] if attempt else None
+                return Eviction(version, condition, attempt, preemptor)
+        return None
+
+    @cached_property
     def notices(self) -> list[Notice]:
-        subject = storable(f"Pod {self.pod.namespace}/{self.pod.name}")
+        subject = storable(f"Pod {self._key}")
         about = Notice.objects.filter(run=self._trace.run, subject=subject, seq__lte=self._until)
         return list(about.order_by("seq")[:10])
 

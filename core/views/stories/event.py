@@ -58,7 +58,7 @@ def _describe(request: HttpRequest, cursor: Cursor, seq: int, size: int) -> dict
     def silence(parked: Transition) -> Silence:
         pod = trace.pods[parked.pod]
         profile = settings.profile(pod.scheduler_name, seq)
-        return explain_silence(event, parked, profile, pod.priority)
+        return explain_silence(event, pod, parked, profile)
 
     listening = (each for p in settings.at(seq).profiles for each in hearers(event, p))
     return {

@@ -74,7 +74,8 @@ class Played:
         self.records = [record for batch in simulation.batches() for record in batch]
         self.vocabulary = simulation.recorder.vocabulary
         self.end_ms = simulation.outcome().end_ms
-        self.pods = {each.name: each.pod for each in self.stream(rec.PodSeen)}
+        self.pods = list(self.stream(rec.PodSeen))
+        self.numbers = {each.name: each.pod for each in self.pods}
         self.profile = self.configured(1).profiles[0]
 
     def stream(self, *kinds, evidence=True):
@@ -89,11 +90,11 @@ class Played:
         return [every[0], *(each for each in every if each.seq <= seq)][-1]
 
     def moves(self, name):
-        return [move for move in self.stream(rec.Transition) if move.pod == self.pods[name]]
+        return [move for move in self.stream(rec.Transition) if move.pod == self.numbers[name]]
 
     def attempts(self, name):
         ends = {end.attempt: end for end in self.stream(rec.AttemptEnd)}
-        own = (each for each in self.stream(rec.Attempt) if each.pod == self.pods[name])
+        own = (each for each in self.stream(rec.Attempt) if each.pod == self.numbers[name])
         return [concluded(each, ends[each.seq]) if each.seq in ends else each for each in own]
 
     def chapters(self, name, kind):

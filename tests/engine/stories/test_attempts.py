@@ -36,6 +36,19 @@ def test_a_failure_counts_the_nodes_by_cause_in_plain_words():
     assert funnel(attempt) == Funnel(nodes=4, evaluated=4, feasible=0, chosen=0)
 
 
+def test_many_combinations_of_shortages_are_told_as_one():
+    web = pod("web", cpu=2)
+    web["spec"]["containers"][0]["resources"]["requests"]["memory"] = "4Gi"
+    nodes = node("a", cpu=1), node("b", cpu=1), node("c")
+    for each in nodes[1:]:
+        each["status"]["allocatable"]["memory"] = "1Gi"
+    played, attempt = first_attempt(*nodes, web)
+
+    said = describe_attempt(attempt, played.vocabulary)
+
+    assert said == "None of the 3 nodes fits: all are short of cpu or memory."
+
+
 def test_rejections_carry_their_facts_with_the_nearest_miss_first():
     played, attempt = first_attempt(*MIXED, pod("web", cpu=3))
 

@@ -23,7 +23,7 @@ def test_a_pod_that_fits_from_a_deletion_until_the_flush_was_missed():
     findings = played.findings()
 
     (missed,) = findings.missed
-    assert (missed.pods, missed.node) == ([played.pods["web"]], played.node("only"))
+    assert (missed.pods, missed.node) == ([played.numbers["web"]], played.node("only"))
     assert (missed.from_ms, missed.until_ms, missed.ending) == (20_000, 330_000, Ending.FLUSH)
     assert missed.change == "Pod default/loner left its node"
     assert missed.event == played.events("AssignedPodDelete")[0].seq

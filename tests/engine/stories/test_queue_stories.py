@@ -5,9 +5,9 @@ import pytest
 
 from core.engine.explain import story
 from core.engine.explain.changes import changed_fields
+from core.engine.explain.headline import describe_standing
 from core.engine.explain.listening import awaited_events, describe_event, explain_silence
 from core.engine.explain.quirks import requeue_quirks, wait_quirks
-from core.engine.explain.standing import describe_standing
 from core.engine.explain.timeline import WIDTH, Axis, Lane
 from core.engine.trace.blocks import CODES
 from core.engine.trace.places import Place
@@ -18,7 +18,7 @@ UNTAINT = patch("30s", "Node", "gpu", spec={"taints": None})
 
 def silence(played, label, name="web"):
     (wait, *_), event = played.chapters(name, story.Waited), played.events(label)[0]
-    return explain_silence(event, wait.move, played.profile, priority=0)
+    return explain_silence(event, played.pods[wait.move.pod], wait.move, played.profile)
 
 
 def standing(played, name="web"):
@@ -101,6 +101,13 @@ def test_unlike_pods_each_get_their_own_reason_for_a_skip():
     assert "gpu=present" not in silence(played, "NodeAdd", "tolerant").hints[0].why
 
 
+def test_a_pod_does_not_hear_of_its_own_failed_binding():
+    plugins = [{"name": "gang", "permit": [{"code": "Wait", "timeout": "5s"}]}]
+    played = play(node("only"), pod("web"), plugins=plugins, until="6s")
+
+    assert "only the others hear" in silence(played, "AssignedPodDelete").summary
+
+
 def test_a_gated_pod_hears_only_what_its_gate_listens_for():
     gated = pod("web", schedulingGates=[{"name": "quota"}])
     played = play(node("a"), gated, steps=[create("1s", node("b"))], until="9s")
@@ -163,4 +170,4 @@ def test_a_busy_lane_is_drawn_by_where_its_time_went():
     axis = Axis([moves], now_ms=1_000_000)
 
     assert axis.sampled(moves, 100) == {Place.UNSCHEDULABLE: [(0, 100)]}
-    assert axis.attempt_columns(moves, 100) == list(range(100))
+    assert axis.attempt_columns(moves, 100) == list(range(93))  # then the present

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from core.engine.trace.records import Attempt, Event, Transition
 from core.services.trace import Trace
-from tests.engine.stories.played import TAINT, node, patch, pod, scenario
+from tests.engine.stories.played import TAINT, create, node, patch, pod, priority_class, scenario
 from tests.support.traces import EVENTFUL
 from tests.web.dashboard.pages import MARKUP, get, words
 from tests.web.stories.scenarios import MISSED, TAINT_LIFTED, attempts_of, pod_number
@@ -96,6 +96,15 @@ def test_a_missed_wake_up_shows_from_its_moment_on(client, play):
 
     assert "It would have fitted on only from 0:20" in read(client, run)
     assert "missed wake-up" not in read(client, run, at=Trace(run).seq_at(10_000))
+
+
+def test_a_victim_names_the_pod_that_preempted_it(client, play):
+    vip = pod("vip", priorityClassName="top")
+    cluster = priority_class("top", 99), node("only"), pod("web", cpu=4, nodeName="only")
+
+    text = read(client, play(scenario(*cluster, steps=[create("5s", vip)])))
+
+    assert "It was deleted. It was preempted at 0:05 to make room for vip" in text
 
 
 def test_a_wait_lists_every_event_but_the_one_that_ended_it(client, play):
