@@ -1,6 +1,6 @@
 """Who may see and change what."""
 
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
@@ -46,7 +46,7 @@ class Owned(models.Model):
     shared = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
 
-    objects: Any = OwnedQuerySet.as_manager()
+    objects = OwnedQuerySet.as_manager()
 
     class Meta:
         abstract = True
