@@ -133,18 +133,19 @@ class _Search:
         if request == len(self._requests):
             return True
         self._deepest = max(self._deepest, request)
-        claim, options = self._requests[request]
-        room = MOST_DEVICES_PER_CLAIM - sum(pick.claim == claim for pick in self._picks)
-        for option in options:
-            count = self._count(claim, option)
-            if 0 < count <= room and self._pick(request, option, count, shared):
-                return True
-        return False
+        return any(self._pick(request, option, 0, shared) for option in self._requests[request][1])
 
-    def _pick(self, request: int, option: Option, left: int, shared: _Shared) -> bool:
-        if not left:
-            return self._meet(request + 1, shared)
-        claim = self._requests[request][0]
+    def _pick(self, request: int, option: Option, picked: int, shared: _Shared) -> bool:
+        """Pick the request's next device, and all that follow."""
+        claim, options = self._requests[request]
+        count = self._count(claim, option)
+        if picked >= count:
+            return count > 0 and self._meet(request + 1, shared)
+        left = count - picked
+        if left + sum(pick.claim == claim for pick in self._picks) > MOST_DEVICES_PER_CLAIM:
+            return False
+        # A quirk: after one device for a subrequest that wants All, upstream slips to the first.
+        going_on = options[0] if option.wish.wanted is None else option
         taken = frozenset((pick.offer.id, pick.claim == claim) for pick in self._picks)
         state = request, option.name, left, taken, shared
         if state in self._dead_ends:
@@ -164,7 +165,7 @@ class _Search:
                 continue
             self._picks.append(Pick(claim, option, offer))
             steps_so_far = self._steps
-            if self._pick(request, option, left - 1, narrowed):
+            if self._pick(request, going_on, picked + 1, narrowed):
                 return True
             self._picks.pop()
             if not has_counted and self._are_too_few(claim, option, left, taken):
@@ -251,6 +252,8 @@ class _Search:
             return f"{found}a claim holds at most {MOST_DEVICES_PER_CLAIM}"
         if names := [name for _, name in self._matched_attributes(claim, option)]:
             return f"{found}not with the same {' and '.join(names)}"
+        if wish.wanted is None and option != self._requests[self._deepest][1][0]:
+            return f"{found}after one device kube-scheduler slips back to the first subrequest"
         return f"{found}the pod's other requests need them"
 
 
