@@ -130,7 +130,8 @@ class ControlPlane(ExitStack):
 
     def wipe(self) -> None:
         """Remove what a scenario made, so that the next one can reuse the API server."""
-        refs = self._created + [reference(claim) for claim in self.items("ResourceClaim")]
+        claims = self.items("ResourceClaim") + self.items("PersistentVolumeClaim")
+        refs = self._created + [reference(claim) for claim in claims]
         for ref in reversed(refs):
             with suppress(ApiError):
                 if ref.get("finalizers"):

@@ -15,6 +15,7 @@ class Operator:
         self.plane = plane
         self.failed_nodes: set[str] = set()
         self._to_evict: list[Json] = []
+        self._to_uncordon: list[Json] = []
 
     def perform(self, step: Json) -> None:
         (action,) = step.keys() - {"at", "afterSeq"}
@@ -22,6 +23,13 @@ class Operator:
 
     def retry_evictions(self) -> None:
         self._to_evict = [pod for pod in self._to_evict if not self._evict(pod)]
+
+    def lift_timed_cordons(self) -> bool:
+        """Whether there were any."""
+        cordons, self._to_uncordon = self._to_uncordon, []
+        for nodes in cordons:
+            self._uncordon(nodes)
+        return bool(cordons)
 
     def _create(self, obj: Json) -> None:
         self.plane.create(obj)
@@ -61,6 +69,8 @@ class Operator:
         self.plane.patch(rollout, {"spec": {"template": change or {"metadata": restart}}})
 
     def _cordon(self, nodes: Json) -> None:
+        if "for" in nodes:
+            self._to_uncordon.append(nodes)
         for node in self._nodes(nodes):
             self.plane.patch(reference(node), {"spec": {"unschedulable": True}})
             self._set_taints(node, CORDONED, ["NoSchedule"])

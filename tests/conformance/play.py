@@ -43,7 +43,8 @@ def settled_states(plane: ControlPlane, scenario: Scenario) -> Iterator[list[Jso
         for _, steps in sorted(scenario.steps.items()):
             for step in steps:
                 operator.perform(step)
-            yield _settle(operator, quiet_s)
+            pods = _settle(operator, quiet_s)
+            yield _settle(operator, quiet_s) if operator.lift_timed_cordons() else pods
 
 
 def _restore(plane: ControlPlane, objects: list[Json]) -> None:

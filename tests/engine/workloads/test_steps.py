@@ -131,3 +131,12 @@ def test_deleting_a_namespace_deletes_what_is_in_it():
     step = {"at": "1s", "delete": {"kind": "Namespace", "name": "shop"}}
     run = Run(web, pod("a", namespace="shop"), pod("b"), steps=[step])
     assert [each.name for each in run.pods] == ["b"]
+
+
+def test_a_cordon_can_lift_itself():
+    steps = [
+        {"at": "1s", "cordon": {"name": "n-0", "for": "20s"}},
+        {"at": "2s", "create": pod("p")},
+    ]
+    run = Run(nodes=1, steps=steps)
+    assert run.first_seen(lambda body: "nodeName" in body["spec"]) == [(21, "p")]
