@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -15,6 +16,7 @@ _PLACE = re.compile(r"(.*?)(?: - at (`key` in )?`\$(.*)`)?", re.DOTALL)
 _SEGMENT = re.compile(r"\.([^.\[]+)|\[(\d+)\]|\[\.\.\.\]")
 _FIELD_FAULT = re.compile(r"Object (contains unknown|missing required) field `(.*)`", re.DOTALL)
 _WRONG_TYPE = re.compile(r"Expected `([^`]*)`, got `([^`]*)`")
+_quantity_of_text = lru_cache(maxsize=65536)(parse_quantity)  # a large dump has millions
 _TYPE_WORDS = {
     "str": "text",
     "int": "a whole number",
@@ -48,7 +50,9 @@ def suggestion(given: str, known: Iterable[str]) -> str:
 
 def _decode_custom(kind: Any, value: object) -> object:
     """Any other custom type reads itself, with a class method `parse` that raises ValueError."""
-    return parse_quantity(value) if kind is Quantity else kind.parse(value)
+    if kind is not Quantity:
+        return kind.parse(value)
+    return _quantity_of_text(value) if type(value) is str else parse_quantity(value)
 
 
 def _explain(document: object, into: object, message: str) -> InputError:

@@ -1,6 +1,7 @@
 """The second half of loading: scrubbed documents into a validated Scenario."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import PurePath
 
 from msgspec.structs import replace
@@ -71,7 +72,7 @@ def build_scenario(documents: Sequence[Document], report: InputReport | None = N
         objects = list(cluster.in_order())
     report = replace(report or InputReport(), missing=gaps.missing_kinds)
     return Scenario(
-        name=typed.metadata.name or _file_title(script or next(iter(documents), None)),
+        name=typed.metadata.name or _file_title([script] if script else documents),
         spec=replace(typed.spec, steps=tuple(steps.steps)),
         config=config,
         objects=objects,
@@ -113,8 +114,17 @@ def _snapshot(documents: list[Document]) -> Snapshot | None:
         return convert(documents[-1].body, Snapshot)
 
 
-def _file_title(document: Document | None) -> str:
-    return (PurePath(document.file).name.partition(".")[0] if document else "") or "scenario"
+def _file_title(documents: Sequence[Document]) -> str:
+    """The name of the archive or folder that holds them all, or else of the first file."""
+    paths = [PurePath(file).parts for file in dict.fromkeys(each.file for each in documents)]
+    shared = [
+        parts[0] for parts in takewhile(lambda p: len(set(p)) == 1, zip(*paths, strict=False))
+    ]
+    archives = [part for part in shared if part.endswith((".zip", ".tar", ".gz", ".tgz"))]
+    names = (
+        archives[:1] or [part for part in shared if part != "/"] or list(paths[0] if paths else ())
+    )
+    return (names[-1].partition(".")[0] if names else "") or "scenario"
 
 
 class _Cluster:

@@ -111,6 +111,13 @@ def test_every_form_is_told_by_content_and_gives_the_same_objects(form):
     assert only(loaded, "Node").status.allocatable["cpu"].value == 4
 
 
+def test_a_scenario_without_a_name_is_named_after_its_files():
+    one, two = (yaml.dump(each).encode() for each in OBJECTS)
+    assert load_blobs([("shop.tar.gz", tarred(FOLDER))]).name == "shop"
+    assert load_blobs([("shop/a.yaml", one), ("shop/b/c.yaml", two)]).name == "shop"
+    assert load_blobs([("a.yaml", one), ("b.yaml", two)]).name == "a"
+
+
 def test_folders_and_standard_input(tmp_path, monkeypatch):
     for name, text in FOLDER.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
