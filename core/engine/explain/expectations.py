@@ -99,7 +99,8 @@ def _left_on_nodes(
         if each.place is Place.BOUND and each.node in nodes and _is_evictable(simulation, each)
     ]
     subjects = {f"Node {each.node}" for each in left}
-    yield from (notice.message for notice in standings.notices if notice.subject in subjects)
+    about_them = [each for each in standings.notices if each.subject in subjects]
+    yield from (each.message for each in about_them if each.level == "warning")
     yield from (f"{each.key} is still on {each.node}." for each in left)
 
 

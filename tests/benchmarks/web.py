@@ -1,0 +1,145 @@
+"""The figures of a real `schedviz serve` on SQLite."""
+
+import asyncio
+import re
+import sqlite3
+import time
+from contextlib import closing
+from random import Random
+
+from websockets.asyncio.client import connect
+
+from tests.benchmarks import workloads
+from tests.benchmarks.engine import race_files
+from tests.benchmarks.measuring import Row, cost_of_run, p95
+from tests.support.api import submit, wait_for_run
+from tests.support.server import Server
+
+WATCHERS = 50
+_FOLLOW = '{"turn": 1, "mode": "follow", "at": 0, "overview": true}'
+
+
+def _database(server):
+    [path] = server.data_dir.glob("*.sqlite3")
+    return closing(sqlite3.connect(path))
+
+
+def _ask(database, query, *values):
+    return database.execute(query, values).fetchone()
+
+
+def _until_finished(database, run):
+    while (
+        status := _ask(database, "SELECT status FROM core_run WHERE id = ?", run)[0]
+    ) != "finished":
+        assert status in ("queued", "running"), status
+        time.sleep(0.02)
+
+
+def _bytes(database):
+    return _ask(database, "PRAGMA page_count")[0] * _ask(database, "PRAGMA page_size")[0]
+
+
+def stored(folder):
+    with Server(folder / "stored") as server, _database(server) as database:
+        wait_for_run(server.http, submit(server.http))
+        for name, path in race_files(folder):
+            time.sleep(3)  # for the findings of the run before
+            command_s, before = cost_of_run(path).seconds, _bytes(database)
+            started = time.perf_counter()
+            run = submit(server.http, path.read_text())
+            _until_finished(database, run)
+            seconds, limit = time.perf_counter() - started, 2 * command_s + 1
+            measure = f"upload to stored trace: {name}"
+            yield Row(measure, f"{seconds:.2f} s", f"{limit:.2f} s", seconds <= limit)
+            [attempts] = _ask(database, "SELECT attempt_count FROM core_run WHERE id = ?", run)
+            each = (_bytes(database) - before) / attempts
+            yield Row(f"trace on disk: {name}", f"{each:,.0f} B an attempt", "2 KB", each < 2000)
+
+
+def pages(folder):
+    with Server(folder / "pages") as server, _database(server) as database:
+        run = submit(server.http, workloads.with_a_pending_pod(50_000))
+        _until_finished(database, run)
+        time.sleep(10)  # for its findings
+        [last] = _ask(database, "SELECT last_seq FROM core_run WHERE id = ?", run)
+        attempts = database.execute(
+            "SELECT seq FROM core_attempt WHERE run_id = ?", [run]
+        ).fetchall()
+        events = database.execute("SELECT seq FROM core_event WHERE run_id = ?", [run]).fetchall()
+        rng, root = Random(0), f"/runs/{run}/"
+        started = time.perf_counter()
+        server.http.get(root).raise_for_status()
+        yield Row(
+            "first page of that run in a web process", f"{time.perf_counter() - started:.2f} s"
+        )
+        seconds, largest = {}, 0
+        for _ in range(20):
+            for name, path in _addresses(rng, last, attempts, events).items():
+                started = time.perf_counter()
+                response = server.http.get(root + path).raise_for_status()
+                seconds.setdefault(name, []).append(time.perf_counter() - started)
+                largest = max(largest, len(response.content))
+        overall = p95([each for times in seconds.values() for each in times])
+        slowest = max(seconds, key=lambda name: sorted(seconds[name])[-2])
+        worst = sorted(seconds[slowest])[-2]
+        figure = (
+            f"p95 {overall * 1000:.0f} ms; slowest page ({slowest}) p95 {worst * 1000:.0f} ms; "
+            f"largest {largest // 1000} KB"
+        )
+        holds = worst < 0.15 and largest < 300_000
+        yield Row("pages at 5,000 nodes and 50,000 pods", figure, "150 ms, 300 KB", holds)
+
+
+def _addresses(rng, last, attempts, events):
+    at, pod, node = f"?at={rng.randint(1, last)}", rng.randrange(50_000), rng.randrange(5000)
+    [attempt], [event] = rng.choice(attempts), rng.choice(events)
+    tabs = ("pods", "nodes", "workloads", "events", "objects", "swimlanes", "findings", "plot")
+    return {
+        "overview": at,
+        "overview with a pod selected": f"?sel=pod:{pod}",
+        **{tab: f"{tab}/{at}" for tab in tabs},
+        "pod search": f"pods/{at}&q=app{rng.randrange(500)}",
+        "pod": f"pods/{pod}/",
+        "Pending pod": "pods/50000/",
+        "node": f"nodes/{node}/",
+        "attempt": f"attempts/{attempt}/",
+        "failed attempt": f"attempts/{attempts[-1][0]}/",
+        "event": f"events/{event}/",
+    }
+
+
+def live(folder):
+    with Server(folder / "live") as server, _database(server) as database:
+        wait_for_run(server.http, submit(server.http))
+        run = submit(server.http, workloads.many_pods(30_000))
+        delays = asyncio.run(_delays(server, database, run))
+    worst = p95(delays)
+    measure = f"worker to browser, {WATCHERS} watchers"
+    yield Row(measure, f"p95 {worst * 1000:.0f} ms", "250 ms", worst < 0.25)
+
+
+async def _delays(server, database, run):
+    """From each commit, as seen in the database, to each watcher's first frame that includes it."""
+    address = f"{server.url.replace('http', 'ws')}/ws/runs/{run}/"
+
+    async def watch():
+        frames = []
+        async with connect(address, origin=server.url, max_size=None, proxy=None) as socket:
+            await socket.send(_FOLLOW)
+            async for frame in socket:
+                frames.append((int(re.search(r'data-last="(\d+)"', frame)[1]), time.perf_counter()))
+                if 'data-live="false"' in frame:
+                    return frames
+
+    watching, commits = asyncio.gather(*(watch() for _ in range(WATCHERS))), {}
+    while not watching.done():
+        [seq] = _ask(database, "SELECT last_seq FROM core_run WHERE id = ?", run)
+        commits.setdefault(seq, time.perf_counter())
+        await asyncio.sleep(0.005)
+    return [
+        next(arrived for shown, arrived in frames if shown >= seq) - committed
+        for frames in await watching
+        for seq, committed in commits.items()
+        if seq > frames[0][0]
+    ]
