@@ -185,7 +185,7 @@ def test_runs_over_a_limit_fail_and_the_worker_serves_the_next(stack):
 
 @both_modes
 def test_a_browser_resumes_after_the_web_process_is_killed(stack, page, console_errors):
-    console_errors.append("WebSocket connection|ERR_CONNECTION|htmx:")
+    console_errors.append("WebSocket connection|ERR_CONNECTION|object Event")
     run_id, _ = stack.hold_a_run()
     with page.expect_websocket():
         page.goto(stack.run(run_id)["url"])
