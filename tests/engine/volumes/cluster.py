@@ -6,7 +6,7 @@ from core.engine.scheduler.probe import every_blocker
 from core.engine.simulation.run import RunOptions, Simulation
 from core.engine.trace.facts import sentences_about
 from core.engine.trace.records import Attempt, AttemptEnd, Notice
-from tests.engine.extensions import stories
+from tests.support import manifests
 
 ZONE = "topology.kubernetes.io/zone"
 HOST = "kubernetes.io/hostname"
@@ -27,12 +27,12 @@ def dumped(obj):
 
 
 def node(name, zone="a", cpu="4"):
-    return stories.node(name, cpu, **{HOST: name, ZONE: zone})
+    return manifests.node(name, cpu, **{HOST: name, ZONE: zone})
 
 
 def pod(name, *claims, **spec):
     volumes = [{"name": c, "persistentVolumeClaim": {"claimName": c}} for c in claims]
-    return stories.pod(name, **{"volumes": volumes, **spec})
+    return manifests.pod(name, **{"volumes": volumes, **spec})
 
 
 def where(key, *values):
@@ -85,7 +85,7 @@ def plugin_args(name, **args):
 
 class Run:
     def __init__(self, *objects, cache=True, **scenario):
-        loaded = load_text(stories.text_of(*objects, **scenario), "test.yaml")
+        loaded = load_text(manifests.text_of(*objects, **scenario), "test.yaml")
         self.simulation = Simulation(loaded, RunOptions(cache=cache))
         self.records = [record for batch in self.simulation.batches() for record in batch]
         self.store = self.simulation.store
