@@ -23,6 +23,7 @@ from core.views.overview.page import overview_context
 
 logger = logging.getLogger(__name__)
 FRAME_S = 0.15
+PAINTED = "painted"
 RUN_GONE = 4404
 _BAD_WISH = 4400
 _TRY_AGAIN = 1011
@@ -37,15 +38,20 @@ class Wish(msgspec.Struct, frozen=True):
     speed: Annotated[int, msgspec.Meta(ge=1, le=1_000_000)] = 10  # steps a second
     overview: bool = False  # other pages get only the clock, and fetch their own pane
     query: Annotated[str, msgspec.Meta(max_length=4000)] = ""
+    paced: bool = False  # the page answers each frame with PAINTED, and gets no more until then
 
 
 class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
     _serving: asyncio.Task[None] | None = None
 
     async def connect(self) -> None:
+        self._painted = asyncio.Event()
         await (self.accept() if await self._find_run() else self.close())
 
     async def receive(self, text_data: str | None = None, bytes_data: bytes | None = None) -> None:
+        if text_data == PAINTED:
+            self._painted.set()
+            return
         self._stop()
         try:
             wish = msgspec.json.decode(text_data or "", type=Wish)
@@ -65,6 +71,8 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         try:
             if not await (self._play(wish) if wish.mode == "play" else self._watch(wish)):
                 await self.close(RUN_GONE)
+        except OSError:
+            return  # the page has gone
         except Exception as error:
             # The page reconnects and asks again, which outlasts a database that is restarting.
             logger.warning("cannot push a frame: %r", error)
@@ -80,7 +88,7 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 seq = run.last_seq if wish.mode == "follow" else wish.at
                 await self._push(wish, run, seq, moved=seq != shown)
                 shown = seq
-                await _next_frame()
+                await self._next_frame(wish)
         return True
 
     async def _play(self, wish: Wish) -> bool:
@@ -93,12 +101,13 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 shown = seq
             if seq == run.last_seq:
                 return True
-            await _next_frame()
+            await self._next_frame(wish)
         return False
 
     async def _push(self, wish: Wish, run: Run, seq: int, *, moved: bool) -> None:
         query = wish.query if wish.overview and moved else None
         frame = await database_sync_to_async(_frame)(run, seq, wish.mode != "follow", query)
+        self._painted.clear()
         await self.send(f"<!--{wish.turn}-->{frame}")
 
     @property
@@ -110,10 +119,11 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         run: Run | None = await database_sync_to_async(runs.first)()
         return run
 
-
-async def _next_frame() -> None:
-    """All watchers wake together, and so mostly want the same frame."""
-    await asyncio.sleep(FRAME_S - asyncio.get_running_loop().time() % FRAME_S)
+    async def _next_frame(self, wish: Wish) -> None:
+        if wish.paced:
+            await self._painted.wait()
+        # All watchers wake together, and so mostly want the same frame.
+        await asyncio.sleep(FRAME_S - asyncio.get_running_loop().time() % FRAME_S)
 
 
 def _frame(run: Run, seq: int, pinned: bool, query: str | None) -> str:

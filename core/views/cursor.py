@@ -16,8 +16,6 @@ from core.models import Run
 from core.services.trace import Trace
 
 _LONGEST_NUMBER = 9  # digits; more would overflow an integer column
-_SPEEDS = (2, 10, 50, 250, 1000, 5000, 25000)  # steps a second
-_PLAYBACK_S = 60  # the speed first offered plays a run within this
 
 
 @dataclass(frozen=True)
@@ -47,13 +45,6 @@ class Cursor:
         pops = moves.seq[moves.code == CODES[Place.SCHEDULING]]
         firsts = [int(seqs[0]) for seqs in (pops, self.trace.rows(StepApplied).seq) if len(seqs)]
         return min(firsts, default=1) - 1
-
-    @property
-    def speeds(self) -> list[tuple[int, bool]]:
-        """The speeds of playback, and whether each is the one that suits this run."""
-        needed = (self.run.last_seq - self.start) / _PLAYBACK_S
-        fitting = next((speed for speed in _SPEEDS[1:] if speed >= needed), _SPEEDS[-1])
-        return [(speed, speed == fitting) for speed in _SPEEDS]
 
 
 class Selection(NamedTuple):

@@ -169,7 +169,7 @@ def _starting_point(request: HttpRequest) -> dict[str, object]:
         return {"text": example.text}
     if (run_id := whole_number(request.GET.get("run"))) is not None:
         scenario = find_run(request, run_id).scenario
-        cluster = stored_clusters(request).filter(pk=scenario.cluster_id or 0).first()
+        cluster = stored_clusters(request).filter(scenarios=scenario).first()
         documents = uploads.documents_of(scenario) if cluster else uploads.all_documents(scenario)
         if len(documents) <= _LARGEST_EDITED:
             text = "".join(yaml_stream(documents)) or _STARTER % ""

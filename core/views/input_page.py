@@ -3,9 +3,9 @@
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from core.models import Cluster
 from core.services.uploads import report_of
 from core.views.cursor import read_cursor, render_run
+from core.views.forms import stored_clusters
 from core.views.notes import notes_of
 
 _NOTES = 200
@@ -15,10 +15,9 @@ _NOTES = 200
 def input_page(request: HttpRequest, run_id: int) -> HttpResponse:
     cursor = read_cursor(request, run_id)
     scenario = cursor.run.scenario
-    clusters = Cluster.objects.visible_to(request.user).filter(listed=True)
     context = {
         "report": report_of(scenario),
         "notes": notes_of(cursor, _NOTES),
-        "cluster": clusters.filter(pk=scenario.cluster_id).first(),
+        "cluster": stored_clusters(request).filter(scenarios=scenario).first(),
     }
     return render_run(request, cursor, "input/page.html", context, tab="run_input")

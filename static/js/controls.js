@@ -3,8 +3,20 @@ import { cursor, jump, on, pane, query, root, seek, select, selectedPod, toggleP
 
 const byId = (id) => document.getElementById(id);
 
+const SPEEDS = [2, 10, 50, 250, 1000, 5000, 25000]; // steps a second
+const PLAYBACK_S = 60;
+const speed = byId("speed");
+let speedChosen = false;
+speed.append(...SPEEDS.map((each) => new Option(`${each.toLocaleString("en")}/s`, each)));
+speed.addEventListener("change", () => (speedChosen = true));
+
+/** Until the reader picks a speed, offer one that plays the run within a minute. */
+function suggestSpeed() {
+  if (speedChosen || cursor.playing) return;
+  speed.value = SPEEDS.slice(1).find((each) => each * PLAYBACK_S >= cursor.last - cursor.start) ?? SPEEDS.at(-1);
+}
+
 function changeSpeed(by) {
-  const speed = byId("speed");
   speed.selectedIndex = Math.max(0, Math.min(speed.selectedIndex + by, speed.length - 1));
   speed.dispatchEvent(new Event("change"));
 }
@@ -25,21 +37,21 @@ function search() {
 
 const ACTIONS = {
   play: [" ", "Play or pause", togglePlay],
+  search: ["/", "Search", search],
   back: [",", "Back one move or event", () => jump("step", "previous")],
   forward: [".", "Forward one move or event", () => jump("step", "next")],
   eventBack: ["[", "Previous cluster event", () => jump("event", "previous")],
   event: ["]", "Next cluster event", () => jump("event", "next")],
-  failure: ["n", "Next failed attempt", () => jump("failure", "next")],
   failureBack: ["N", "Previous failed attempt", () => jump("failure", "previous")],
-  move: ["m", "This pod’s next move", () => jump("move", "next")],
+  failure: ["n", "Next failed attempt", () => jump("failure", "next")],
   moveBack: ["M", "This pod’s previous move", () => jump("move", "previous")],
+  move: ["m", "This pod’s next move", () => jump("move", "next")],
   start: ["g", "Go to the start", () => seek(cursor.start)],
   end: ["G", "Go to the end, and follow the run", () => seek(null)],
   slower: ["-", "Play slower", () => changeSpeed(-1)],
   faster: ["+", "Play faster", () => changeSpeed(1)],
   down: ["j", "Next row; Enter opens it", () => moveThroughRows(1)],
   up: ["k", "Previous row", () => moveThroughRows(-1)],
-  search: ["/", "Search", search],
   clear: ["Escape", "Clear the selection", () => query().has("sel") && select(null)],
   keys: ["?", "List the keys", () => byId("keys").showModal()],
 };
@@ -76,6 +88,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 function showState() {
+  suggestSpeed();
   const moving = cursor.playing || (cursor.live && !cursor.pinned);
   const play = root.querySelector("[data-action=play]");
   play.setAttribute("aria-label", moving ? "Pause" : "Play");

@@ -11,7 +11,7 @@ let turn = 0;
 function subscribe() {
   turn += 1;
   const mode = cursor.playing ? "play" : cursor.pinned ? "pause" : "follow";
-  const wish = { turn, mode, at: cursor.seq, speed: Number(speed.value), overview: pushesPane, query: location.search.slice(1) };
+  const wish = { turn, mode, at: cursor.seq, speed: Number(speed.value), overview: pushesPane, paced: true, query: location.search.slice(1) };
   wire?.send(JSON.stringify(wish));
 }
 
@@ -59,6 +59,8 @@ socket.addEventListener("htmx:wsAfterMessage", () => {
   if (ended) document.getElementById("run-news").textContent = document.getElementById("run-status").textContent;
   announce("painted");
   announce("moved");
+  // Frames come no faster than this browser paints them, and not at all to a hidden tab.
+  requestAnimationFrame(() => wire?.send("painted"));
 });
 
 on("wish", subscribe);

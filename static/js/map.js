@@ -18,8 +18,11 @@ function fill(tone, scored) {
 }
 
 function paintGroup(canvas) {
-  const { nodes, tones, pitch, scored } = JSON.parse(canvas.dataset.cells);
   const width = canvas.parentElement.clientWidth;
+  const selected = query().get("node") ?? /^node:(\d+)$/.exec(query().get("sel") ?? "")?.[1];
+  const look = [width, selected, colour("surface"), canvas.dataset.cells].join();
+  if (layouts.get(canvas)?.look === look) return;
+  const { nodes, tones, pitch, scored } = JSON.parse(canvas.dataset.cells);
   const columns = Math.max(1, Math.floor((width - 4) / pitch));
   const pen = surface(canvas, width, Math.ceil(nodes.length / columns) * pitch + 4);
   const side = pitch - (pitch > 9 ? 2 : 1);
@@ -34,11 +37,11 @@ function paintGroup(canvas) {
       return pen.stroke();
     }
     pen.fillStyle = fill(tone, scored);
+    if (pitch < 10 && tone < FIRST_REJECTION) return pen.fillRect(x, y, side, side);
     // Rejected nodes are round, so that colour is not the only difference.
     pen.roundRect(x, y, side, side, tone >= FIRST_REJECTION ? side / 2 : side / 6);
     pen.fill();
   });
-  const selected = query().get("node") ?? /^node:(\d+)$/.exec(query().get("sel") ?? "")?.[1];
   for (const [i, token] of [[tones.indexOf(CHOSEN), "text"], [nodes.indexOf(Number(selected)), "accent"]]) {
     if (i < 0) continue;
     const [x, y] = corner(i);
@@ -47,7 +50,7 @@ function paintGroup(canvas) {
       pen.strokeRect(x - 2, y - 2, side + 4, side + 4);
     }
   }
-  layouts.set(canvas, { nodes, columns, pitch });
+  layouts.set(canvas, { nodes, columns, pitch, look });
 }
 
 const paint = () => pane.querySelectorAll("canvas[data-cells]").forEach(paintGroup);

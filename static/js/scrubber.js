@@ -25,21 +25,23 @@ function stairs(pen, values, yOf) {
 function paintDepths(pen, floor) {
   let total = plot.seqs.map(() => 0);
   const layers = QUEUES.map((queue) => (total = total.map((sum, i) => sum + plot.depths[queue][i])));
-  const scaled = (values) => {
-    const most = Math.max(...values, 2);
+  const scaled = (values, headroom) => {
+    const most = Math.max(...values, 2) * headroom;
     return (value) => floor - (value / most) * (floor - TOP);
   };
-  const yOf = scaled(total);
+  const yOf = scaled(total, 1.15);
   for (let layer = layers.length - 1; layer >= 0; layer--) {
     pen.beginPath();
     stairs(pen, layers[layer], yOf);
     pen.lineTo(xOf(plot.seqs.at(-1)), floor);
     pen.lineTo(xOf(plot.seqs[0]), floor);
-    pen.fillStyle = colour(`color-mix(in srgb, var(--state-${QUEUES[layer]}) 66%, var(--surface))`);
+    // Active is the largest band and the least telling, so it is the palest.
+    const strength = QUEUES[layer] === "active" ? 36 : 74;
+    pen.fillStyle = colour(`color-mix(in srgb, var(--state-${QUEUES[layer]}) ${strength}%, var(--surface))`);
     pen.fill();
   }
   pen.beginPath();
-  stairs(pen, plot.depths.bound, scaled(plot.depths.bound));
+  stairs(pen, plot.depths.bound, scaled(plot.depths.bound, 1));
   pen.strokeStyle = colour("state-bound");
   pen.lineWidth = 1.5;
   pen.stroke();

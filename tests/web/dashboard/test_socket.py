@@ -9,7 +9,7 @@ from channels.routing import URLRouter
 from django.contrib.auth.models import AnonymousUser
 from msgspec import json
 
-from core.consumers import RUN_GONE
+from core.consumers import FRAME_S, PAINTED, RUN_GONE
 from core.routing import websocket_urlpatterns
 from core.services import runs
 from tests.support.waiting import PATIENCE_SECONDS
@@ -57,6 +57,24 @@ def test_a_page_that_is_up_to_date_gets_only_the_status(play):
     (frame,) = frames(run, mode="follow", at=run.last_seq)
     assert "Finished" in frame
     assert 'id="overview"' not in frame
+
+
+def test_a_paced_page_gets_no_frame_until_it_has_painted_the_last(play):
+    run = play()
+
+    @async_to_sync
+    async def steps():
+        socket = await connect(run.pk, mode="play", speed=20, paced=True)
+        first = await socket.receive_output(PATIENCE_SECONDS)
+        assert await socket.receive_nothing(3 * FRAME_S)
+        await socket.send_input({"type": "websocket.receive", "text": PAINTED})
+        second = await socket.receive_output(PATIENCE_SECONDS)
+        await socket.send_input({"type": "websocket.disconnect", "code": 1000})
+        await socket.wait(PATIENCE_SECONDS)
+        return step_of(first["text"]), step_of(second["text"])
+
+    first, second = steps()
+    assert second > first
 
 
 def test_markup_stays_text_in_frames(play):
