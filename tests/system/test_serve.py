@@ -8,8 +8,18 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from tests.support.api import printed_password, submit, use_admin_token, wait_for_run
+from tests.support.api import TAINT_LIFTED, printed_password, submit, use_admin_token, wait_for_run
 from tests.support.waiting import wait_until
+
+HOLDING_PLUGIN = """\
+import time
+from schedviz.sdk import Plugin
+
+class Hold(Plugin):
+    def pre_filter(self, pod, state):
+        while pod.name == "endless":
+            time.sleep(0.1)
+"""
 
 
 def all_ended(processes):
@@ -61,6 +71,27 @@ def test_runs_wait_for_a_worker_which_the_metrics_then_count(start_server, start
     assert "schedviz_workers 1.0" in server.http.get("/metrics").text
     assert worker.stop() == 0
     wait_until(lambda: "schedviz_workers 0.0" in server.http.get("/metrics").text)
+
+
+@pytest.mark.parametrize("on_redis", [False, True], ids=["folder broker", "Redis"])
+def test_a_short_job_does_not_wait_behind_runs(start_server, request, tmp_path, on_redis):
+    env = {"REDIS_URL": request.getfixturevalue("redis_server").url} if on_redis else {}
+    (tmp_path / "hold.py").write_text(HOLDING_PLUGIN)
+    server = start_server("--workers", "1", "--plugin", tmp_path / "hold.py", env=env)
+    http = server.http
+    finished = wait_for_run(http, submit(http))
+    export = http.get(f"/api/v1/runs/{finished['id']}/export").content
+
+    wait_for_run(http, submit(http, TAINT_LIFTED.replace("huge", "endless")), "running")
+    behind = submit(http)
+    # An import plays nothing, but queues the search for its findings.
+    imported = http.post("/api/v1/runs/import", files={"file": export}).json()
+    wait_until(lambda: "Wasted retries</h2>" in http.get(f"{imported['url']}findings/").text)
+    assert http.get(f"/api/v1/runs/{behind}").json()["status"] == "queued"
+
+    processes = server.tree()
+    assert server.stop() == 0
+    wait_until(lambda: all_ended(processes), "the busy worker to end")
 
 
 def test_a_port_in_use_is_a_plain_error(server):

@@ -142,10 +142,10 @@ def socket_paths(run):
     return paths
 
 
-def test_signed_out_every_route_asks_for_a_login(private):
+def test_signed_out_every_route_asks_for_a_login(private, client):
     for route in set(routes()) - {"/login/"}:
         for method in METHODS:
-            response = send(Client(), method, path_for(route, private), private)
+            response = send(client, method, path_for(route, private), private)
             if route.startswith(("/api/", "/metrics")):
                 assert response.status_code == 401, (method, route)
             else:
@@ -161,14 +161,14 @@ def test_signed_out_health_checks_and_static_files_still_answer(settings):
 
 
 def test_another_user_gets_nothing_of_a_private_run_and_changes_nothing(private, stranger):
-    before = stored_rows()
+    before, client = stored_rows(), client_of(stranger)
     for route in set(routes()) - {"/logout/"}:
-        client = client_of(stranger)
         for method in METHODS:
             response = send(client, method, path_for(route, private), private)
             assert SECRET not in text_of(response), (method, route)
             if method == "GET" and re.search(r"(run|scenario|cluster)_id>", route):
                 assert response.status_code in (404, 405), route
+    assert client.get("/account/").status_code == 200, "the walk must stay signed in"
     assert stored_rows() == before
 
 
