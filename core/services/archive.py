@@ -35,7 +35,6 @@ from core.services.trace import Trace
 from core.services.trace_writer import Batch, TraceWriter, storable
 
 SIGNATURE = b"schedviz run\n\0"
-SUFFIX = ".schedviz"
 _CHUNK_BYTES = 2 * 2**20
 _RECORDS_PER_EVENT = 10  # a pod that binds at once leaves about this many
 

@@ -41,13 +41,6 @@ class State:
         pods = np.flatnonzero(self.places == CODES[place])
         return pods[np.argsort(self.moved_at[pods])]
 
-    def by_workload(self, pods: Ints) -> list[tuple[str, str, int]]:
-        """(namespace, workload, how many of `pods`), the largest first."""
-        names, numbers = self.timeline.workloads
-        counted = np.bincount(numbers[pods])
-        largest = np.argsort(-counted, kind="stable")[: np.count_nonzero(counted)]
-        return [(*names[number], int(counted[number])) for number in largest.tolist()]
-
     @cached_property
     def pod_nodes(self) -> Ints:
         """For each pod, the node on which the scheduler counts it: bound, or only assumed."""
