@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
-from core.engine.kube.meta import Json, Model, Resource
+from core.engine.kube.meta import Json, Model, Resource, Value
 from core.engine.kube.pod import Pod, PodResourceClaim
 from core.engine.kube.quantity import Quantity
 from core.engine.kube.selectors import NodeSelector
@@ -20,11 +20,11 @@ MOST_DEVICES_PER_CLAIM = 32
 DeviceId = tuple[str, str, str]  # driver, pool, device
 
 
-class CelSelector(Model, kw_only=True, frozen=True):
+class CelSelector(Value, kw_only=True, frozen=True):
     expression: Annotated[str, Meta(min_length=1, max_length=10 * 1024)]
 
 
-class DeviceSelector(Model, kw_only=True, frozen=True):
+class DeviceSelector(Value, kw_only=True, frozen=True):
     cel: CelSelector
 
 
@@ -41,11 +41,11 @@ class DeviceClass(Resource, kw_only=True):
     spec: DeviceClassSpec = field(default_factory=DeviceClassSpec)
 
 
-class CapacityWish(Model, kw_only=True, frozen=True):
+class CapacityWish(Value, kw_only=True, frozen=True):
     """Only its presence is read, for a warning."""
 
 
-class DeviceWish(Model, kw_only=True, frozen=True):
+class DeviceWish(Value, kw_only=True, frozen=True):
     """Which devices are wanted, and how many: `exactly`, or an entry of `firstAvailable`."""
 
     name: str = ""
@@ -81,7 +81,7 @@ class DeviceRequest(DeviceWish, kw_only=True, frozen=True):
         return listed or [(self.name, self.exactly or self)]
 
 
-class DeviceConstraint(Model, kw_only=True, frozen=True):
+class DeviceConstraint(Value, kw_only=True, frozen=True):
     requests: tuple[str, ...] = ()
     match_attribute: str = ""
 
@@ -159,7 +159,7 @@ _ShortText = Annotated[str, Meta(max_length=64)]
 _QualifiedName = Annotated[str, Meta(max_length=96)]
 
 
-class Attribute(Model, kw_only=True, frozen=True):
+class Attribute(Value, kw_only=True, frozen=True):
     integer: Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)] | None = field(
         default=None, name="int"
     )
@@ -177,7 +177,7 @@ class Attribute(Model, kw_only=True, frozen=True):
             raise ValueError("an attribute has exactly one of `int`, `bool`, `string`, `version`")
 
 
-class Capacity(Model, kw_only=True, frozen=True):
+class Capacity(Value, kw_only=True, frozen=True):
     value: Quantity
 
 

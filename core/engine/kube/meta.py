@@ -13,6 +13,10 @@ class Model(Struct, rename="camel", kw_only=True):
     """A typed view of the fields that bear on scheduling. Never changed once shared."""
 
 
+class Value(Struct, rename="camel", kw_only=True, frozen=True):
+    """A Model that can be a key."""
+
+
 class OwnerReference(Model, kw_only=True):
     kind: str
     name: str
