@@ -145,6 +145,10 @@ class StatefulSetSpec(ReplicaSetSpec, kw_only=True):
     persistent_volume_claim_retention_policy: ClaimRetention = field(default_factory=ClaimRetention)
     ordinals: Ordinals = field(default_factory=Ordinals)
 
+    def __post_init__(self) -> None:
+        if not all(each.metadata.name for each in self.volume_claim_templates):
+            raise ValueError("each of volumeClaimTemplates needs a metadata.name")
+
 
 class StatefulSet(Workload, kw_only=True):
     spec: StatefulSetSpec

@@ -113,6 +113,7 @@ def test_a_workload_deleted_and_made_again_gets_new_pods():
         ({"create": pod("p"), "arrivals": {"perSecond": 1}}, "needs `create` and `count`"),
         ({"create": pod("p"), "count": 2, "arrivals": {"perSecond": 0}}, "perSecond"),
         ({"create": pod("p", annotations={"schedviz/run-time": "soon"})}, "run-time.*soon"),
+        ({"create": workload("StatefulSet", volumeClaimTemplates=[{"spec": {}}])}, "metadata.name"),
         ({"addNodes": {"name": "n", "count": 10**9}}, "SCHEDVIZ_MAX_OBJECTS"),
         (
             {"create": workload("Deployment", "x", strategy={"rollingUpdate": {"maxSurge": "a"}})},
