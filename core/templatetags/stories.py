@@ -117,7 +117,7 @@ def lane(axis: Axis, moves: Lane, pixels: int) -> SafeString:
         (f"is-{place.lower()}", "".join(f"M{x} 0h{width}v1H{x}z" for x, width in runs))
         for place, runs in axis.sampled(moves, _COLUMNS).items()
     ]
-    paths.append(("attempts", "".join(f"M{x} 0v1" for x in axis.attempt_columns(moves, _COLUMNS))))
+    paths.append(("attempts", "".join(f"M{x} 0v.3" for x in axis.attempt_columns(moves, _COLUMNS))))
     return format_html(
         '<svg class="lane" role="img" viewBox="0 0 {} 1" preserveAspectRatio="none">'
         "<title>{}. Each line stands for one attempt or more.</title>{}</svg>",

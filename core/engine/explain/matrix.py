@@ -68,10 +68,13 @@ class Matrix:
         nodes, verdicts = filtering.nodes, node_verdicts(filtering)
         distinct, kinds = np.unique(verdicts, return_inverse=True)
         depths = np.array([self._depth(each) for each in distinct.tolist()], np.int64)[kinds]
+        codes = [self._vocabulary.verdicts[each].status.code for each in distinct.tolist()]
+        hopeless = np.array([code is Code.UNRESOLVABLE for code in codes], np.bool_)[kinds]
         totals = np.zeros(len(self._vocabulary.nodes), np.int64)
         if scoring:
             totals[scoring.nodes] = scoring.totals
-        order = np.lexsort((nodes, verdicts, -totals[nodes], -depths, nodes != self._attempt.node))
+        others = nodes != self._attempt.node
+        order = np.lexsort((nodes, verdicts, hopeless, -totals[nodes], -depths, others))
         if verdict is not None:
             order = order[verdicts[order] == verdict]
         if text:

@@ -15,6 +15,7 @@ from core.services.stories.findings import read_findings
 from core.services.stories.pods import PodStory
 from core.services.stories.settings import Settings
 from core.services.trace import next_after
+from core.services.trace_writer import storable
 from core.views.cursor import Cursor, read_cursor, render_run, whole_number
 from core.views.stories.common import asked_node, page_of, require_record
 
@@ -50,6 +51,8 @@ def wait_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
     end = next_after(trace.seqs(Transition, pod=parked.pod, until=cursor.seq), number)
     ended_by = trace.get(Transition, end) if end else None
     passing = cursor.run.events.filter(events_passing(parked.pod, parked, ended_by, cursor.seq))
+    label = request.GET.get("label", "")
+    passing = passing.filter(label=storable(label)) if label else passing
     page = page_of(request, passing.order_by("seq").values_list("seq", flat=True), _EVENTS_A_PAGE)
     happenings = read_happenings(trace, page)
     pod = trace.pods[parked.pod]
@@ -57,6 +60,7 @@ def wait_page(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
     context = {
         "pod": pod,
         "parked": parked,
+        "label": label,
         "ended_by": ended_by,
         "page": page,
         "passed": [narrator.passed(1, happenings[seq], parked) for seq in page],

@@ -116,6 +116,7 @@ def test_a_wait_lists_every_event_but_the_one_that_ended_it(client, play):
     assert "3 events went by without waking it, from 0:00 until 0:30" in text
     assert "metadata.annotations.owner: + ops" in text and "Node gpu-2 was added" in text
     assert "NodeUpdateNodeTaint" not in text
+    assert "1 event labelled NodeAdd" in words(get(client, "wait", run, parked, label="NodeAdd"))
 
 
 def test_a_long_story_is_paged_and_costs_no_more_queries(client, play):
