@@ -1,12 +1,18 @@
+from typing import Any
+
+import msgspec
 from django.http import HttpRequest
 from ninja import Query, Router
 from ninja.errors import HttpError
 
 from core.api.common import Reply
 from core.api.moments import Moment, find_pod, node_name, open_trace, pod_key
-from core.engine.trace.places import Place
+from core.engine.explain.why.answer import Why
+from core.engine.trace.places import PENDING, Place
 from core.engine.trace.records import Transition
+from core.models import Job, Question, Status
 from core.services.stories.pods import PodStory
+from core.services.whatif import jobs
 
 router = Router(tags=["Explanations"], by_alias=True)
 
@@ -26,6 +32,16 @@ class Awaited(Reply):
     events: str
 
 
+class WhyReport(Reply):
+    """Every blocker and the proven fixes, as things stand at the end of the run."""
+
+    status: Status
+    """Ask again while it is queued or running."""
+    error: str | None
+    report: dict[str, Any] | None
+    """Once it has finished, what `schedviz why` gives as JSON for the pod."""
+
+
 class Explanation(Reply):
     """Where a pod stands and why, from the stored trace."""
 
@@ -42,6 +58,8 @@ class Explanation(Reply):
     """For a pod of a dump, what the real scheduler said."""
     notes: list[str]
     """Quirks of kube-scheduler that bear on it, and what was assumed about it."""
+    why: WhyReport | None
+    """Null until the search has been started, by a POST to the pod's `why`."""
 
 
 @router.get("/runs/{int:run_id}/pods/{namespace}/{name}/explanation", response=Explanation)
@@ -77,4 +95,20 @@ def explain_pod(
             *story.wait_quirks,
             *(notice.message for notice in story.notices),
         ],
+        why=_why_report(job) if (job := jobs.find(trace.run, Question.WHY, pod)) else None,
     )
+
+
+@router.post("/runs/{int:run_id}/pods/{namespace}/{name}/why", response=WhyReport)
+def ask_why(request: HttpRequest, run_id: int, namespace: str, name: str) -> WhyReport:
+    """Starts the search for fixes, unless it is under way or done. One that failed starts again."""
+    trace = open_trace(request, run_id)
+    pod = find_pod(trace, namespace, name, None)
+    if trace.run.status != Status.FINISHED or trace.state().place(pod) not in PENDING:
+        raise HttpError(409, f"{namespace}/{name} is not Pending at the end of a finished run.")
+    return _why_report(jobs.ask(trace.run, Question.WHY, pod, again=True))
+
+
+def _why_report(job: Job) -> WhyReport:
+    report = msgspec.to_builtins(jobs.result(job, Why))
+    return WhyReport(status=Status(job.status), error=job.error or None, report=report)

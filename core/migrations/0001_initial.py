@@ -535,6 +535,45 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="Sweep",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                ("shared", models.BooleanField(default=False)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("configurations", models.JSONField()),
+                ("seeds", models.IntegerField()),
+                (
+                    "base",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="sweeps",
+                        to="core.run",
+                    ),
+                ),
+                (
+                    "owner",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("-id",),
+                "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
             name="Transition",
             fields=[
                 ("seq", models.IntegerField()),
@@ -567,6 +606,100 @@ class Migration(migrations.Migration):
             ],
             options={
                 "abstract": False,
+            },
+        ),
+        migrations.CreateModel(
+            name="SweepRun",
+            fields=[
+                (
+                    "run",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="in_sweep",
+                        serialize=False,
+                        to="core.run",
+                    ),
+                ),
+                ("configuration", models.IntegerField()),
+                (
+                    "sweep",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="members",
+                        to="core.sweep",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Job",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "question",
+                    models.CharField(
+                        choices=[
+                            ("why", "Why"),
+                            ("headroom", "Headroom"),
+                            ("nodes-needed", "Nodes Needed"),
+                            ("comparison", "Comparison"),
+                            ("measures", "Measures"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("subject", models.BigIntegerField(default=0)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("queued", "Queued"),
+                            ("running", "Running"),
+                            ("finished", "Finished"),
+                            ("failed", "Failed"),
+                            ("cancelled", "Cancelled"),
+                        ],
+                        default="queued",
+                        max_length=10,
+                    ),
+                ),
+                ("doing", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True)),
+                ("data", models.BinaryField(default=b"")),
+                ("claim", models.UUIDField(null=True)),
+                ("tries", models.IntegerField(default=0)),
+                ("queued_at", models.DateTimeField()),
+                ("heartbeat_at", models.DateTimeField(null=True)),
+                (
+                    "other_run",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="core.run",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="jobs",
+                        to="core.run",
+                    ),
+                ),
+            ],
+            options={
+                "constraints": [
+                    models.UniqueConstraint(
+                        fields=("run", "question", "subject"), name="one_job_a_question"
+                    )
+                ],
             },
         ),
         migrations.AddConstraint(

@@ -2,8 +2,12 @@ from core.models.accounts import ApiToken as ApiToken
 from core.models.findings import StoredFindings as StoredFindings
 from core.models.inputs import Cluster as Cluster
 from core.models.inputs import Scenario as Scenario
+from core.models.jobs import Job as Job
+from core.models.jobs import Question as Question
 from core.models.runs import Run as Run
 from core.models.runs import Status as Status
+from core.models.sweeps import Sweep as Sweep
+from core.models.sweeps import SweepRun as SweepRun
 from core.models.trace import Attempt as Attempt
 from core.models.trace import Event as Event
 from core.models.trace import Node as Node

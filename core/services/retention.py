@@ -7,7 +7,7 @@ from django.db import connection, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from core.models import Cluster, Run, Scenario
+from core.models import Cluster, Run, Scenario, Sweep
 from core.models.runs import LIVE
 from core.services.runs import delete_run
 from core.services.uploads import discard_unused
@@ -35,6 +35,7 @@ def prune(days: float, *, dry_run: bool = False) -> Pruned:
         for run in runs:  # a transaction each, so that workers can write in between
             delete_run(run)
         with transaction.atomic():
+            Sweep.objects.filter(created_at__lt=cutoff, members=None).delete()
             clusters.update(listed=False)
             discard_unused(Scenario.objects.filter(created_at__lt=cutoff))
     return pruned

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import Any
 
 from django.db import transaction
 from django.db.models.functions import Now
@@ -23,7 +24,14 @@ from core.services.live import announce
 ENGINE_VERSION = version("schedviz")
 
 
-def start_run(
+def start_run(scenario: Scenario, user: Viewer, **options: Any) -> Run:
+    """Takes the options of `create_run`, and hands the run to a worker after the commit."""
+    run = create_run(scenario, user, **options)
+    transaction.on_commit(lambda: dispatch(run))
+    return run
+
+
+def create_run(
     scenario: Scenario,
     user: Viewer,
     *,
@@ -49,7 +57,6 @@ def start_run(
             engine_version=ENGINE_VERSION,
             trace_version=TRACE_VERSION,
         )
-    transaction.on_commit(lambda: dispatch(run))
     return run
 
 
@@ -66,6 +73,7 @@ def branch(
     steps: Sequence[Json] = (),
     config: Json | None = None,
     seed: int | None = None,
+    until: str | None = None,
     listed: bool = True,
 ) -> Run:
     """A run with changes. With `at_seq`, they apply after that record and the past is kept."""
@@ -79,8 +87,8 @@ def branch(
         changes = [*([{"configure": config}] if config else ()), *steps]
         steps, config = [{**step, "afterSeq": at_seq} for step in changes], None
     scenario = run.scenario
-    if steps or config:
-        scenario = _changed(scenario, user, steps, config)
+    if steps or config or until:
+        scenario = changed_scenario(scenario, user, steps, config, until)
     return start_run(
         scenario,
         user,
@@ -93,9 +101,15 @@ def branch(
     )
 
 
-def _changed(base: Scenario, user: Viewer, steps: Sequence[Json], config: Json | None) -> Scenario:
+def changed_scenario(
+    base: Scenario,
+    user: Viewer,
+    steps: Sequence[Json] = (),
+    config: Json | None = None,
+    until: str | None = None,
+) -> Scenario:
     own = Inputs(uploads.documents_of(base), uploads.report_of(base))
-    documents = [*own.cluster, *derive_script(own.script, steps=steps, config=config)]
+    documents = [*own.cluster, *derive_script(own.script, steps=steps, config=config, until=until)]
     cluster = uploads.documents_of(base.cluster) if base.cluster else []
     built = build_scenario(cluster + documents, own.report)
     return uploads.store_scenario(documents, built, user, name=base.name, cluster=base.cluster)

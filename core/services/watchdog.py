@@ -15,13 +15,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import FrameType
+from typing import Protocol
 
 import psutil
 from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection
-
-from core.services.claims import Claim
 
 _LOOK_S = 0.1
 _BEATS_PER_LEASE = 10
@@ -31,6 +30,14 @@ _STDERR = 2
 
 class Stopped(BaseException):
     """Not an Exception, so that the framework does not take it for a plugin's error."""
+
+
+class Claim(Protocol):
+    """The right to work on a run, or on a question about one."""
+
+    def beat(self) -> bool: ...
+
+    def fail(self, reason: str) -> None: ...
 
 
 class Watchdog:
@@ -67,6 +74,12 @@ class Watchdog:
             yield
         finally:
             self._busy_since = None
+
+    def note_progress(self) -> None:
+        """For work that stays inside `engine` from start to end."""
+        if self._stopped:
+            raise Stopped
+        self._busy_since = time.monotonic()
 
     def _watch(self) -> None:
         process, beaten = psutil.Process(), self._started

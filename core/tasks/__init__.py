@@ -1,2 +1,3 @@
 from core.tasks import findings as findings
 from core.tasks import runs as runs
+from core.tasks import whatif as whatif

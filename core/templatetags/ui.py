@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from django import template
 from django.template import Context
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
@@ -60,13 +60,7 @@ def _path(name: str, *args: object) -> str:
 
 
 def _links(labels: dict[str, str], *args: object) -> list[Link]:
-    links = []
-    for name, label in labels.items():
-        try:
-            links.append(Link(name, label, reverse(name, args=args)))
-        except NoReverseMatch:
-            continue
-    return links
+    return [Link(name, label, reverse(name, args=args)) for name, label in labels.items()]
 
 
 @register.simple_tag

@@ -12,11 +12,12 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from core.engine.trace import records
-from core.models import Run
+from core.models import Question, Run, Sweep, SweepRun
 from core.routing import websocket_urlpatterns
 from core.services import runs, uploads
 from core.services.tokens import create_token
 from core.services.trace import Trace
+from core.services.whatif import jobs
 from schedviz.asgi import application
 
 SECRET = "payroll"
@@ -51,7 +52,11 @@ def private(settings):
     settings.LOGIN_REQUIRED = True
     owner = User.objects.create_user("owner")
     scenario = uploads.create_scenario([(f"{SECRET}.yaml", PRIVATE_INPUT.encode())], owner)
-    return Run.objects.get(pk=runs.start_run(scenario, owner).pk)
+    run = Run.objects.get(pk=runs.start_run(scenario, owner).pk)
+    sweep = Sweep.objects.create(name=SECRET, owner=owner, configurations=[SECRET], seeds=1)
+    SweepRun.objects.create(run=run, sweep=sweep, configuration=0)
+    jobs.ask(run, Question.MEASURES)
+    return run
 
 
 def client_of(user):
@@ -76,7 +81,8 @@ def routes(patterns=None, prefix="/"):
 
 
 def ids_of(run):
-    return {"run": run.pk, "scenario": run.scenario_id, "cluster": run.scenario.cluster_id}
+    inputs = {"scenario": run.scenario_id, "cluster": run.scenario.cluster_id}
+    return inputs | {"run": run.pk, "other": run.pk, "sweep": run.in_sweep.sweep_id}
 
 
 def path_for(route, run):
@@ -166,7 +172,7 @@ def test_another_user_gets_nothing_of_a_private_run_and_changes_nothing(private,
         for method in METHODS:
             response = send(client, method, path_for(route, private), private)
             assert SECRET not in text_of(response), (method, route)
-            if method == "GET" and re.search(r"(run|scenario|cluster)_id>", route):
+            if method == "GET" and re.search(r"(run|scenario|cluster|sweep)_id>", route):
                 assert response.status_code in (404, 405), route
     assert client.get("/account/").status_code == 200, "the walk must stay signed in"
     assert stored_rows() == before

@@ -9,6 +9,7 @@ from msgspec import Struct
 from core.engine.explain.why.bench import Bench
 from core.engine.explain.why.room_remedies import node_like, unused_name
 from core.engine.kube.kinds import parse
+from core.engine.kube.meta import Json
 from core.engine.kube.node import Node
 from core.engine.kube.pod import Pod
 from core.engine.wording import counted
@@ -68,7 +69,10 @@ def nodes_needed(bench: Bench, model: Node) -> NodesNeeded:
 def _fill(bench: Bench, pod: Pod) -> Headroom:
     store, pods = bench.simulation.store, bench.standings.pods
     spec = {k: v for k, v in pod.raw["spec"].items() if k not in ("nodeName", "schedulingGates")}
-    metadata = {"name": pod.name, "namespace": pod.namespace, "labels": pod.metadata.labels}
+    metadata: Json = {"name": pod.name, "namespace": pod.namespace, "labels": pod.metadata.labels}
+    # Without an owner of their own, the pod's controller would adopt the copies and delete them.
+    owner = {"apiVersion": "schedviz/v1", "kind": "Headroom", "name": "copies", "uid": "copies"}
+    metadata["ownerReferences"] = [owner | {"controller": True}]
     # It has had its admission already, and the classes that it names may be absent.
     copy = parse(
         {"kind": "Pod", "metadata": metadata, "spec": spec | {"preemptionPolicy": "Never"}}
@@ -97,5 +101,5 @@ def _fill(bench: Bench, pod: Pod) -> Headroom:
 def _helped(bench: Bench, model: Node, count: int, backlog: list[int]) -> int:
     store, pods = bench.simulation.store, bench.standings.pods
     names = [unused_name(store, "Node", f"{model.name}-new-{n}") for n in range(count)]
-    bench.play([{"create": node_like(store, model, name)} for name in names])
+    bench.play([{"create": node_like(model, name)} for name in names])
     return sum(bool(pods[number].node) for number in backlog)

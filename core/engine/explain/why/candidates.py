@@ -70,7 +70,7 @@ class Candidates:
         pod, api = self._pod, self._handle.api
         if any(map(is_safeguard, model.spec.taints)):
             return
-        twin = parse(room.node_like(api, model))
+        twin = parse(room.node_like(model, room.unused_name(api, "Node", f"{model.name}-new")))
         assert isinstance(twin, Node)
         needed = []
         if blocking_taints(twin.spec.taints, pod.spec.tolerations):

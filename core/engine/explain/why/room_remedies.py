@@ -105,9 +105,8 @@ def preempt(api: Api, pod: Pod, to_beat: int | None) -> Iterator[Remedy]:
     yield Remedy(f"raise the priority to {name} ({value})", Disruption.PREEMPT + 5, plan, edit)
 
 
-def node_like(api: Api, model: Node, name: str = "") -> Json:
+def node_like(model: Node, name: str) -> Json:
     """An empty, healthy node with the model's labels, size and taints."""
-    name = name or unused_name(api, "Node", f"{model.name}-new")
     labels = dict(model.metadata.labels)
     if HOSTNAME_LABEL in labels:
         labels[HOSTNAME_LABEL] = name
@@ -128,7 +127,7 @@ def node_like(api: Api, model: Node, name: str = "") -> Json:
 
 
 def add_node(api: Api, pod: Pod, model: Node, *, new_zone: bool = False) -> Remedy:
-    document = node_like(api, model)
+    document = node_like(model, unused_name(api, "Node", f"{model.name}-new"))
     size = to_amounts(model.status.allocatable)
     # A little over the request, for the pods that DaemonSets put on every node.
     larger = {

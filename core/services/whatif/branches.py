@@ -1,0 +1,40 @@
+"""Trying a proven fix for real, as a branch of its run."""
+
+from datetime import timedelta
+
+from django.conf import settings
+
+from core.engine.clock import SECOND_MS
+from core.engine.explain.why.answer import Fix
+from core.models import Run
+from core.models.owned import Viewer
+from core.services import runs
+from core.services.whatif.jobs import send, task
+
+# Time for a change to work out. Pods outstay a lost node by five minutes.
+RUN_ON_MS = 600 * SECOND_MS
+_QUICK = timedelta(seconds=10)
+
+
+def fixed_end_ms(run: Run) -> int | None:
+    """The `until` at which a finished run stopped, if it had one."""
+    outcome = run.outcome
+    return int(outcome["end_ms"]) if outcome and outcome["ended_by"] == "until" else None
+
+
+def is_quick(run: Run) -> bool:
+    """Whether playing it again is a short job."""
+    return bool(run.started_at and run.finished_at and run.finished_at - run.started_at < _QUICK)
+
+
+def try_fix(run: Run, fix: Fix, user: Viewer) -> Run:
+    until = None
+    if (end_ms := fixed_end_ms(run)) is not None:
+        until = f"{end_ms + round(fix.after_seconds * SECOND_MS) + RUN_ON_MS}ms"
+    branch = runs.branch(
+        run, user, name=fix.title, at_seq=run.last_seq, steps=fix.steps, until=until
+    )
+    if is_quick(run):
+        # Offered on both queues, so that it need not wait behind a sweep. One worker gets it.
+        send(task("runs.execute_run", branch.pk, settings.SHORT_QUEUE))
+    return branch

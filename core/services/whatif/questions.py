@@ -1,0 +1,81 @@
+"""Works out the answer to each kind of question."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from core.engine.errors import InputError
+from core.engine.explain.capacity import how_many_more, nodes_needed
+from core.engine.explain.comparison import Side, compare
+from core.engine.explain.measures import measure
+from core.engine.explain.why.bench import Bench
+from core.engine.explain.why.explain import explain_pod
+from core.engine.kube.node import Node
+from core.engine.kube.pod import Pod
+from core.engine.trace.places import Place
+from core.models import Job, Question, Run
+from core.services.execution import simulation_of
+from core.services.runs import ENGINE_VERSION
+from core.services.trace import Trace
+
+Progress = Callable[[str], None]
+
+
+def work_out(job: Job, progress: Progress) -> Struct:
+    """May raise InputError, whose text is for the user."""
+    trace = Trace(job.run)
+    if job.question == Question.MEASURES:
+        return measure(trace.stream(evidence=False), trace.vocabulary)
+    if job.other_run:
+        traces = trace, Trace(job.other_run)
+        names = side_names(job.run, job.other_run)
+        return compare(
+            *(Side(n, t.stream(), t.vocabulary) for n, t in zip(names, traces, strict=True))
+        )
+    bench = _play_again(trace, progress)
+    store = bench.simulation.store
+    if job.question == Question.NODES_NEEDED:
+        name = trace.vocabulary.nodes[job.subject]
+        if node := store.get(Node, name):
+            return nodes_needed(bench, node)
+        raise InputError(f"The node {name} is gone by the end of the run.")
+    standing = bench.standings.pods[job.subject]
+    if job.question == Question.WHY:
+        return explain_pod(bench, standing)
+    if pod := store.get(Pod, standing.key):
+        return how_many_more(bench, pod)
+    raise InputError(f"The pod {standing.key} is gone by the end of the run.")
+
+
+def side_names(a: Run, b: Run) -> tuple[str, str]:
+    """Runs can be renamed and may share a name, so stored sentences use these."""
+    return ("the parent", "the branch") if b.parent_id == a.pk else ("A", "B")
+
+
+def _play_again(trace: Trace, progress: Progress) -> Bench:
+    """A trace holds no live scheduler, so changes are tried on a second playing of the run."""
+    run = trace.run
+    bench = Bench(lambda: simulation_of(run), progress)
+    if _ends_alike(bench, trace):
+        return bench
+    if run.engine_version != ENGINE_VERSION:
+        cause = f"It was made by schedviz {run.engine_version}, and this is {ENGINE_VERSION}."
+    else:
+        cause = "An HTTP extender or a Python plugin may have answered differently."
+    raise InputError(
+        "Playing this run again gave another outcome, so nothing could be proven about it. "
+        f"{cause} Run it again, and ask there."
+    )
+
+
+def _ends_alike(bench: Bench, trace: Trace) -> bool:
+    stored, pods = trace.outcome, bench.standings.pods
+    if stored is None or replace(stored, plugins={}) != replace(bench.outcome, plugins={}):
+        return False
+    state, names = trace.state(), trace.vocabulary.nodes
+    return len(pods) == len(trace.pods) and all(
+        pod.place is state.place(number)
+        and (pod.place is not Place.BOUND or node < 0 or pod.node == names[node])
+        for (number, pod), node in zip(enumerate(pods), state.pod_nodes.tolist(), strict=False)
+    )

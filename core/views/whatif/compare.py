@@ -1,0 +1,147 @@
+"""Two runs side by side."""
+
+from typing import Any, NamedTuple
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_http_methods, require_safe
+
+from core.engine.explain.comparison import Comparison, Decision, Row, rows
+from core.models import Job, Question, Run, Status
+from core.services.whatif import jobs
+from core.views.cursor import find_run, whole_number
+
+RUNS_OFFERED = 200
+_PODS_A_PAGE = 25
+_ZONES_SHOWN = 12
+_INLINE_RECORDS = 4000  # two traces this short are compared sooner than a worker would hear of it
+
+
+class Chart(NamedTuple):
+    rows: list[Row]
+
+    @property
+    def most(self) -> float:
+        return max((max(row.a, row.b) for row in self.rows), default=0)
+
+
+class Column(NamedTuple):
+    label: str
+    counts: tuple[int, int]
+    bars: list[tuple[int, int]]  # each count, and where its bar begins, in percent from the top
+
+
+@require_safe
+def picker(request: HttpRequest) -> HttpResponse:
+    a, b = (whole_number(request.GET.get(side)) for side in "ab")
+    if a is not None and b is not None and a != b:
+        return redirect("comparison", a, b)
+    visible = Run.objects.visible_to(request.user)
+    offered = list(visible.filter(listed=True).exclude(status=Status.FAILED)[:RUNS_OFFERED])
+    if a not in {run.pk for run in offered}:
+        offered += visible.filter(pk=a)
+    ids = {run.pk: run for run in offered}
+    pairs = [(ids[run.parent_id], run) for run in offered if run.parent_id in ids]
+    others = [run.pk for run in offered if run.pk != a]
+    context = {
+        "runs": offered,
+        "pairs": pairs[:10],
+        "is_same": a is not None and a == b,
+        "a": a if a in ids else next(iter(others[1:]), None),
+        "b": b if b in ids else next(iter(others), None),
+    }
+    return render(request, "whatif/picker.html", context)
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def comparison(request: HttpRequest, run_id: int, other_id: int) -> HttpResponse:
+    a, b = find_run(request, run_id), find_run(request, other_id)
+    is_branch = b.parent_id == a.pk
+    labels = ("Parent", "Branch") if is_branch else ("A", "B")
+    context: dict[str, Any] = {
+        "a": a,
+        "b": b,
+        "labels": labels,
+        "sides": list(zip(labels, (a, b), strict=True)),
+        "job_url": request.path,
+    }
+    unfinished = [run for run in (a, b) if run.status != Status.FINISHED]
+    if unfinished:
+        context["unfinished"] = min(unfinished, key=lambda run: run.is_live)
+    else:
+        job = context["job"] = _job(a, b, again=request.method == "POST")
+        if result := jobs.result(job, Comparison):
+            context |= _describe(request, a, b, result)
+    return render(request, "whatif/comparison.html", context)
+
+
+def _job(a: Run, b: Run, *, again: bool) -> Job:
+    if a.last_seq + b.last_seq <= _INLINE_RECORDS:
+        job = jobs.open_job(a, Question.COMPARISON, b.pk)
+        if job.status == Status.QUEUED:
+            jobs.work(job.pk)
+    return jobs.ask(a, Question.COMPARISON, b.pk, again=again)
+
+
+def _describe(request: HttpRequest, a: Run, b: Run, result: Comparison) -> dict[str, Any]:
+    first, second = result.a, result.b
+    zones = sorted(first.pods_by_zone.keys() | second.pods_by_zone.keys())
+    waits = {"Median": "median", "Mean": "mean", "95th percentile": "p95", "Longest": "longest"}
+    ends = [run.outcome["end_ms"] for run in (a, b) if run.outcome]
+    is_cut = any(run.outcome and run.outcome["ended_by"] == "until" for run in (a, b))
+    context = {
+        "result": result,
+        "figures": [(row, max(row.a, row.b)) for row in rows(first, second)],
+        "tenths": _columns(first.nodes_by_cpu_tenth, second.nodes_by_cpu_tenth),
+        "zones": Chart(
+            [
+                _row(
+                    zone, first.pods_by_zone.get(zone, 0), second.pods_by_zone.get(zone, 0), "{:,}"
+                )
+                for zone in zones[:_ZONES_SHOWN]
+            ]
+        ),
+        "zone_count": len(zones),
+        "waits": Chart(
+            [
+                _row(label, getattr(first.waits, name), getattr(second.waits, name), "{:g}s")
+                for label, name in waits.items()
+            ]
+        ),
+        "uneven_ends": ends if is_cut and len(set(ends)) > 1 else None,
+        "page": Paginator(result.pods, _PODS_A_PAGE).get_page(request.GET.get("page")),
+    }
+    if parting := result.first_difference:
+        decisions = parting.a, parting.b
+        context["decisions"] = [
+            {"run": run, "decision": each, "at_ms": round(each.at * 1000), **_scores(each)}
+            if each
+            else {"run": run}
+            for run, each in zip((a, b), decisions, strict=True)
+        ]
+    return context
+
+
+def _row(label: str, a: float, b: float, form: str) -> Row:
+    return Row(label, a, b, (form.format(a), form.format(b)))
+
+
+def _columns(a: list[int], b: list[int]) -> list[Column]:
+    most = max(*a, *b, 1)
+    return [
+        Column(f"{10 * tenth}", pair, [(n, 99 - round(85 * n / most)) for n in pair])
+        for tenth, pair in enumerate(zip(a, b, strict=True))
+    ]
+
+
+def _scores(decision: Decision) -> dict[str, Any]:
+    """A line for each plugin, and a column for each node that either run chose."""
+    by_node = decision.scores
+    plugins = dict.fromkeys(plugin for points in by_node.values() for plugin in points)
+    lines = [(plugin, [points.get(plugin, 0) for points in by_node.values()]) for plugin in plugins]
+    return {
+        "lines": lines,
+        "most": max((max(points) for _, points in lines), default=0),
+        "totals": list(decision.totals.items()),
+    }

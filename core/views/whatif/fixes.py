@@ -1,0 +1,71 @@
+"""A Pending pod's blockers and proven fixes: a part of its page that fills itself in."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods, require_POST
+
+from core.engine.errors import InputError
+from core.engine.explain.why.answer import Why
+from core.engine.trace.places import PENDING
+from core.models import Question, Status
+from core.services.whatif import jobs
+from core.services.whatif.branches import is_quick, try_fix
+from core.views.cursor import Cursor, find_run, read_cursor, render_run, whole_number
+
+_NODES_A_PAGE = 8
+
+
+def fixes_context(request: HttpRequest, cursor: Cursor, number: int) -> dict[str, Any]:
+    """Only reads: the search starts with a POST, which a quick run's page sends by itself."""
+    run, trace = cursor.run, cursor.trace
+    if run.status != Status.FINISHED:
+        return {}
+    end = cursor.state if cursor.seq == run.last_seq else trace.state()
+    if (place := end.place(number)) not in PENDING:
+        return {"place_at_end": place}
+    job = jobs.find(run, Question.WHY, number)
+    why = jobs.result(job, Why)
+    query = urlencode({"at": cursor.seq}) if cursor.pinned else ""
+    context = {
+        "job": job,
+        "job_url": f"{reverse('pod_fixes', args=[run.pk, number])}?{query}",
+        "starts_itself": is_quick(run),
+        "why": why,
+    }
+    if why:
+        nodes = list(why.blockers.items())
+        page = Paginator(nodes, _NODES_A_PAGE).get_page(request.GET.get("page"))
+        numbers = trace.vocabulary.nodes.ids
+        misses = [(name, numbers[name], blockers) for name, blockers in page]
+        context |= {"page": page, "misses": misses}
+    return context
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def pod_fixes(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
+    cursor = read_cursor(request, run_id)
+    if number >= len(cursor.trace.pods):
+        raise Http404("no such pod")
+    if request.method == "POST" and cursor.run.status == Status.FINISHED:
+        jobs.ask(cursor.run, Question.WHY, number, again=True)
+    return render_run(request, cursor, "whatif/pod_fixes.html", {"pod": cursor.trace.pods[number]})
+
+
+@require_POST
+def try_it(request: HttpRequest, run_id: int, number: int) -> HttpResponse:
+    run = find_run(request, run_id)
+    why = jobs.result(jobs.find(run, Question.WHY, min(number, 2**31)), Why)
+    position = whole_number(request.POST.get("fix"))
+    if why is None or position is None or position >= len(why.fixes):
+        raise Http404("no such fix")
+    try:
+        return redirect("run", try_fix(run, why.fixes[position], request.user).pk)
+    except InputError as error:
+        messages.error(request, f"Not started: {error}.")
+        return redirect("pod", run_id, number)

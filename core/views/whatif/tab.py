@@ -1,0 +1,85 @@
+"""The What if tab: change something at the cursor, or ask how much room there is."""
+
+from typing import Any
+from urllib.parse import urlencode
+
+from django.contrib import messages
+from django.forms import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.views.decorators.http import require_http_methods
+
+from core.engine.explain.capacity import Headroom, NodesNeeded
+from core.models import Question, Status
+from core.services.whatif import jobs
+from core.views.cursor import Cursor, cursor_at, find_run, read_cursor, render_run, whole_number
+from core.views.whatif import choosing
+from core.views.whatif.changes import CHANGES
+
+_BRANCHES_SHOWN = 12
+_NODES_SHOWN = 6
+_READ_OR_ASK = require_http_methods(["GET", "HEAD", "POST"])
+
+
+@_READ_OR_ASK
+def whatif(request: HttpRequest, run_id: int) -> HttpResponse:
+    cursor = read_cursor(request, run_id)
+    posted = request.POST if request.method == "POST" else None
+    # A live run moves on while the user types; the change is for the moment that they saw.
+    if posted is not None and (seen := whole_number(posted.get("at"))) is not None:
+        cursor = cursor_at(cursor.run, seen)
+    key = request.GET.get("change", "")
+    key = key if key in CHANGES else next(iter(CHANGES))
+    form = CHANGES[key](cursor, request.GET, posted)
+    if posted is not None and (branch := form.start(request.user)):
+        if form.warning:
+            messages.warning(request, form.warning)
+        return redirect("run", branch.pk)
+    run = cursor.run
+    end = cursor if cursor.seq == run.last_seq else cursor_at(run, None)
+    context = {
+        "change": key,
+        "changes": {name: each.title for name, each in CHANGES.items()},
+        "form": form,
+        "branches": run.branches.visible_to(request.user)[:_BRANCHES_SHOWN],
+        "sweeps": run.sweeps.visible_to(request.user)[:_BRANCHES_SHOWN],
+        "pod_keys": choosing.pod_keys(end),
+        "node_names": choosing.node_names(end)[: choosing.MOST_SUGGESTIONS],
+    }
+    status = 200 if posted is None else 422
+    return render_run(request, cursor, "whatif/tab.html", context, "run_whatif", status)
+
+
+@_READ_OR_ASK
+def capacity(request: HttpRequest, run_id: int) -> HttpResponse:
+    """The answer for `pod` or `node`, as far as it has got."""
+    cursor = cursor_at(find_run(request, run_id), None)
+    asked = request.GET.dict() | request.POST.dict()
+    field = "pod" if "pod" in asked else "node"
+    typed = str(asked.get(field, "")).strip()
+    url = f"{reverse('run_capacity', args=[run_id])}?{urlencode({field: typed})}"
+    context: dict[str, Any] = {"field": field, "job_url": url}
+    try:
+        context |= _answer(cursor, field, typed, start=request.method == "POST")
+    except ValidationError as error:
+        context["error"] = error.messages[0].replace("at this moment", "at the end of the run")
+    return render_run(request, cursor, "whatif/capacity.html", context)
+
+
+def _answer(cursor: Cursor, field: str, typed: str, *, start: bool) -> dict[str, Any]:
+    run = cursor.run
+    if run.status != Status.FINISHED:
+        raise ValidationError("Only a run that has finished can be asked.")
+    if field == "pod":
+        question, subject = Question.HEADROOM, choosing.find_object(cursor, f"Pod {typed}").pod or 0
+    else:
+        question, subject = Question.NODES_NEEDED, choosing.find_node(cursor, typed)
+    job = (
+        jobs.ask(run, question, subject, again=True) if start else jobs.find(run, question, subject)
+    )
+    if field == "node":
+        return {"job": job, "needed": jobs.result(job, NodesNeeded)}
+    headroom = jobs.result(job, Headroom)
+    roomiest = list(headroom.by_node.items())[:_NODES_SHOWN] if headroom else []
+    return {"job": job, "headroom": headroom, "roomiest": roomiest}
