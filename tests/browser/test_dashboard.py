@@ -21,6 +21,7 @@ def paste(page, server, text):
 def await_the_end(page):
     expect(page.locator("#run-status")).to_have_text("Finished")
     expect(page.locator("#headline")).to_be_visible()
+    page.wait_for_load_state()  # until its scripts have run, links navigate instead of selecting
 
 
 def run_example(page, server, name):
@@ -93,6 +94,7 @@ def test_keys_scrubber_and_links_share_one_cursor(page, server):
     expect(page.locator("#inspector")).to_contain_text("solver")
     moment = step(page)
     page.get_by_role("link", name="Pods", exact=True).click()
+    page.wait_for_url(re.compile("/pods/"))
     expect(page.locator("#pod-0")).to_contain_text("Active")
     assert step(page) == moment
 
@@ -161,6 +163,7 @@ def test_the_map_answers_for_a_pod_and_the_tables_filter(page, server):
     expect(page.locator("#area-1 h3")).to_contain_text("100% of nvidia.com/gpu")
 
     page.get_by_role("link", name="Pods", exact=True).click()
+    page.wait_for_url(re.compile("/pods/"))
     page.get_by_label("Label selector").press_sequentially("app=orders-db")
     expect(page.locator("#rows tbody tr")).to_have_count(3)
     expect(page.get_by_label("Label selector")).to_be_focused()
@@ -235,10 +238,10 @@ def test_markup_stays_text_while_a_run_plays(page, server):
     paste(page, server, HOSTILE)
     await_the_end(page)
     page.locator("#causes a").click()
+    expect(page.locator("#inspector")).to_contain_text(MARKUP)
     page.get_by_role("button", name="Play").click()
     wait_until(lambda: page.evaluate("1") and any("What each node" in f for f in frames), "a frame")
     expect(page.locator("#causes")).to_contain_text(MARKUP)
-    expect(page.locator("#inspector")).to_contain_text(MARKUP)
     expect(page.locator("main img")).to_have_count(0)
 
 
