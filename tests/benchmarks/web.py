@@ -130,7 +130,8 @@ async def _delays(server, database, run):
             async for frame in socket:
                 frames.append((int(re.search(r'data-last="(\d+)"', frame)[1]), time.perf_counter()))
                 if 'data-live="false"' in frame:
-                    return frames
+                    break
+        return frames
 
     watching, commits = asyncio.gather(*(watch() for _ in range(WATCHERS))), {}
     while not watching.done():
