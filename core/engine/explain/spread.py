@@ -62,15 +62,6 @@ class Spread(NamedTuple):
         ]
         return max(pairs, key=lambda pair: pair[1].mean - pair[0].mean, default=None)
 
-    @property
-    def verdict(self) -> str:
-        if pair := self.clear_pair:
-            low, high = pair
-            return f"{low.shown} under {low.name}, against {high.shown} under {high.name}."
-        if len(self.ranges) == 1:
-            return "This much is down to the seed alone."
-        return "The difference is within the spread between seeds."
-
 
 def spreads(measured: Mapping[str, Sequence[Measures]]) -> list[Spread]:
     """A Spread for each figure, from each configuration's runs."""
@@ -88,14 +79,15 @@ def spreads(measured: Mapping[str, Sequence[Measures]]) -> list[Spread]:
 
 def overall_verdict(figures: Sequence[Spread]) -> str:
     varying = [each for each in figures if each.varies]
-    clear = [each for each in varying if each.clear_pair]
+    clear = [(each.label, *pair) for each in varying if (pair := each.clear_pair)]
     if not varying:
         return "Every run gives the same figures, whatever its configuration and seed."
     if not clear:
         names = listed([each.label for each in varying], 3)
         return f"No difference exceeds the spread between seeds. What varies ({names}) may be luck."
-    first = clear[0]
+    label, low, high = clear[0]
     return (
         f"The configuration matters: {counted(len(clear), 'figure differs', 'figures differ')} by "
-        f"more than the spread between seeds. {first.label}: {first.verdict}"
+        f"more than the spread between seeds. {label}: {low.shown} under {low.name}, "
+        f"against {high.shown} under {high.name}."
     )

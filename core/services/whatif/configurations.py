@@ -5,7 +5,7 @@ from copy import deepcopy
 from core.engine.errors import InputError
 from core.engine.kube.meta import Json
 from core.engine.scenario.config import API_VERSION, read_config
-from core.engine.scenario.documents import CONFIGURATION
+from core.engine.scenario.documents import CONFIGURATION, SCENARIO
 from core.engine.scenario.formats.text import parse_yaml
 from core.models import Run
 from core.services import uploads
@@ -18,6 +18,11 @@ def own_configuration(run: Run) -> Json:
     """The one that the run starts with."""
     given = (each.body for each in uploads.documents_of(run.scenario) if each.kind == CONFIGURATION)
     return next(given, {"apiVersion": API_VERSION, "kind": CONFIGURATION})
+
+
+def swaps_configuration(run: Run) -> bool:
+    scripts = (each.body for each in uploads.documents_of(run.scenario) if each.kind == SCENARIO)
+    return any("configure" in step for s in scripts for step in s.get("spec", {}).get("steps", ()))
 
 
 def with_strategy(configuration: Json, strategy: str) -> Json:

@@ -13,7 +13,8 @@ from django.db.models.functions import Now
 from core.engine.errors import InputError
 from core.engine.explain.measures import Measures
 from core.engine.kube.meta import Json
-from core.models import Job, Question, Run, Status, Sweep, SweepRun
+from core.engine.wording import listed
+from core.models import Job, Question, Run, Scenario, Status, Sweep, SweepRun
 from core.models.owned import Viewer, account_of
 from core.models.runs import LIVE
 from core.services import runs, uploads
@@ -44,21 +45,15 @@ def start_sweep(
 ) -> Sweep:
     """Seeds count up from the run's own, and every configuration gets the same ones."""
     _check_size(len(configurations), seeds)
+    scenarios = _scenarios(base, user, configurations)
     with storing(), transaction.atomic():
         sweep: Sweep = Sweep.objects.create(
-            name=uploads.tidy_name(name or f"{base.name}: {' or '.join(configurations)}"),
+            name=uploads.tidy_name(name or f"{base.name}: {listed([*configurations], 3, 'or')}"),
             owner=account_of(user),
             base=base,
             configurations=list(configurations),
             seeds=seeds,
         )
-        scenarios = []
-        for label, configuration in configurations.items():
-            try:
-                scenarios.append(runs.changed_scenario(base.scenario, user, config=configuration))
-            except InputError as error:
-                error.subject = label
-                raise
         # Seed by seed, so that the first results already compare the configurations.
         for seed in range(base.seed, base.seed + seeds):
             for position, label in enumerate(configurations):
@@ -72,6 +67,19 @@ def start_sweep(
     ids = runs_of(sweep).values_list("pk", flat=True)
     jobs.send(group(jobs.task("whatif.play_sweep_run", pk, settings.RUNS_QUEUE) for pk in ids))
     return sweep
+
+
+def _scenarios(base: Run, user: Viewer, configurations: Mapping[str, Json]) -> list[Scenario]:
+    """In no transaction: checking a large cluster takes seconds, and workers have to write."""
+    made: list[Scenario] = []
+    for label, configuration in configurations.items():
+        try:
+            made.append(runs.changed_scenario(base.scenario, user, config=configuration))
+        except InputError as error:
+            uploads.discard_unused(Scenario.objects.filter(pk__in=[each.pk for each in made]))
+            error.subject = label
+            raise
+    return made
 
 
 def _check_size(configurations: int, seeds: int) -> None:

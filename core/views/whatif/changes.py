@@ -334,7 +334,7 @@ def _patch_between(before: Json, after: Json) -> Json:
 
 
 def _objects(text: str) -> list[Any]:
-    objects = []
+    objects: list[Any] = []
     for value in parse_yaml(text):
         is_list = isinstance(value, dict) and isinstance(value.get("items"), list)
         objects += value["items"] if is_list else [value]

@@ -13,7 +13,7 @@ from core.services.whatif import jobs
 from core.views.cursor import find_run, whole_number
 
 RUNS_OFFERED = 200
-_PODS_A_PAGE = 25
+_PODS_A_PAGE = 12
 _ZONES_SHOWN = 12
 _INLINE_RECORDS = 4000  # two traces this short are compared sooner than a worker would hear of it
 
@@ -39,7 +39,7 @@ def picker(request: HttpRequest) -> HttpResponse:
         return redirect("comparison", a, b)
     visible = Run.objects.visible_to(request.user)
     offered = list(visible.filter(listed=True).exclude(status=Status.FAILED)[:RUNS_OFFERED])
-    if a not in {run.pk for run in offered}:
+    if a is not None and a not in {run.pk for run in offered}:
         offered += visible.filter(pk=a)
     ids = {run.pk: run for run in offered}
     pairs = [(ids[run.parent_id], run) for run in offered if run.parent_id in ids]

@@ -32,7 +32,7 @@ def fixes_context(request: HttpRequest, cursor: Cursor, number: int) -> dict[str
     job = jobs.find(run, Question.WHY, number)
     why = jobs.result(job, Why)
     query = urlencode({"at": cursor.seq}) if cursor.pinned else ""
-    context = {
+    context: dict[str, Any] = {
         "job": job,
         "job_url": f"{reverse('pod_fixes', args=[run.pk, number])}?{query}",
         "starts_itself": is_quick(run),
@@ -43,7 +43,8 @@ def fixes_context(request: HttpRequest, cursor: Cursor, number: int) -> dict[str
         page = Paginator(nodes, _NODES_A_PAGE).get_page(request.GET.get("page"))
         numbers = trace.vocabulary.nodes.ids
         misses = [(name, numbers[name], blockers) for name, blockers in page]
-        context |= {"page": page, "misses": misses}
+        scripts = [(fix, "\n".join(fix.commands)) for fix in why.fixes]
+        context |= {"page": page, "misses": misses, "fixes": scripts}
     return context
 
 

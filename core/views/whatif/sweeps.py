@@ -20,6 +20,7 @@ from core.services.whatif.configurations import (
     STRATEGIES,
     own_configuration,
     read_configurations,
+    swaps_configuration,
     with_strategy,
 )
 from core.views.actions import find_editable
@@ -27,6 +28,7 @@ from core.views.whatif.changes import located, yaml_field
 from core.views.whatif.compare import RUNS_OFFERED
 
 _OWN = "Unchanged"
+_SWAPPED = "A step of this scenario swaps the configuration; from there on, all runs use that one."
 _SWEEPS_A_PAGE = 20
 _MARGIN = 3  # percent of a plot's width, so that dots at its ends are whole
 
@@ -44,7 +46,7 @@ class SweepForm(forms.Form):
         initial=list(STRATEGIES),
         required=False,
         widget=forms.CheckboxSelectMultiple,
-        help_text="Each is the configuration of that run, with only the scoring strategy changed.",
+        help_text="The two strategies change nothing else in the configuration of that run.",
     )
     pasted = yaml_field(
         "More configurations",
@@ -105,6 +107,8 @@ def sweep_list(request: HttpRequest) -> HttpResponse:
             sweep = sweeps.start_sweep(
                 given["run"], request.user, form.configurations(), given["seeds"]
             )
+            if swaps_configuration(given["run"]):
+                messages.warning(request, _SWAPPED)
             return redirect("sweep", sweep.pk)
         except InputError as error:
             form.add_error(None, located(error))
@@ -123,7 +127,7 @@ def sweep_page(request: HttpRequest, sweep_id: int) -> HttpResponse:
     sweep = get_object_or_404(Sweep.objects.visible_to(request.user), pk=sweep_id)
     context = progress_context(sweep) | {
         "editable": sweep.is_editable_by(request.user),
-        "base": Run.objects.visible_to(request.user).filter(pk=sweep.base_id).first(),
+        "base": Run.objects.visible_to(request.user).filter(sweeps=sweep).first(),
     }
     return render(request, "whatif/sweep.html", context)
 

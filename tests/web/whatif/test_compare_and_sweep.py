@@ -7,6 +7,7 @@ from django.urls import reverse
 from core.engine.explain.spread import Range, Sample
 from core.models import Job, Run, Scenario, Sweep
 from core.services import runs
+from core.services.retention import prune
 from core.services.whatif import jobs, sweeps
 from core.services.whatif.configurations import own_configuration, with_strategy
 from tests.web.dashboard.pages import MARKUP, get, words
@@ -126,6 +127,20 @@ def test_a_difference_must_exceed_the_spread(lower, higher, is_clear):
 def test_a_bad_sweep_stores_nothing(client, packing, fields, message):
     assert message in words(start(client, packing, **fields))
     assert (Sweep.objects.count(), Run.objects.count(), Scenario.objects.count()) == (0, 1, 1)
+
+
+def test_a_sweep_warns_of_a_step_that_replaces_its_configurations(client, packing):
+    config = own_configuration(packing)
+    swapped = runs.branch(packing, None, at_seq=packing.last_seq, config=config)
+    assert "swaps the configuration" in words(start(client, swapped, presets=["Unchanged"]))
+
+
+def test_pruning_takes_a_sweep_with_its_runs(client, packing):
+    start(client, packing, presets=["Unchanged"])
+    prune(1)
+    assert Sweep.objects.exists()
+    prune(0)
+    assert not Sweep.objects.exists()
 
 
 def test_cancelling_and_deleting(client, packing, monkeypatch):
