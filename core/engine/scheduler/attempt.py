@@ -11,8 +11,7 @@ from core.engine.scheduler.binding import Binding
 from core.engine.scheduler.cycle import AttemptError, Cycle
 from core.engine.scheduler.host import SCHEDULER
 from core.engine.scheduler.post_filtering import run_post_filters
-from core.engine.scheduler.queue.entry import QueuedPod
-from core.engine.scheduler.queue.queues import MOST_QUICK_FAILURES
+from core.engine.scheduler.queue.entry import MOST_LATE_FAILURES, MOST_QUICK_FAILURES, QueuedPod
 from core.engine.scheduler.scoring import choose_node, score_nodes
 from core.engine.trace.attempts import Result
 from core.engine.trace.records import Attempt, AttemptEnd
@@ -147,11 +146,14 @@ class Flight:
     def _watch_for_spinning(self) -> None:
         entry, handle = self.entry, self.handle
         nothing_new = entry.failed_attempt_seq > self.scheduler.last_change.seq
-        repeats = nothing_new and entry.queued_at_ms == handle.clock.now_ms
-        if repeats or not (nothing_new and entry.quick_failures >= MOST_QUICK_FAILURES):
+        same_instant = entry.queued_at_ms == handle.clock.now_ms
+        repeats = nothing_new and same_instant
+        if same_instant and entry.late_failures >= MOST_LATE_FAILURES:
+            entry.quick_failures = MOST_QUICK_FAILURES
+        elif repeats or not (nothing_new and entry.is_spinning):
             entry.quick_failures = entry.quick_failures + 1 if repeats else 0
         entry.failed_attempt_seq = self.record.start_seq
-        if entry.quick_failures == MOST_QUICK_FAILURES:
+        if entry.is_spinning:
             message = (
                 "The pod is requeued as soon as it fails, and kube-scheduler would retry it "
                 "without pause. Here it waits out each backoff instead, so that time can pass."

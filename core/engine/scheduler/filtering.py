@@ -56,7 +56,9 @@ def run_pre_filters(cycle: Cycle) -> PreFiltered:
                 cycle.record("PreFilter", plugin.name, status, detail)
                 if status.code not in (Code.UNSCHEDULABLE, Code.UNRESOLVABLE):
                     raise AttemptError(plugin_failure("PreFilter", plugin.name, status))
-                result = result._replace(rejection=Verdict(plugin.name, status))
+                # After an unresolvable one, the plugins that named nodes are no rejectors.
+                kept = result if status.code is Code.UNSCHEDULABLE else _UNRESTRICTED
+                result = kept._replace(rejection=Verdict(plugin.name, status))
         if result.rejection and result.rejection.status.code is Code.UNRESOLVABLE:
             break
     cycle.skipped_filters = tuple(skipped)

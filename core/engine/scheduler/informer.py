@@ -82,6 +82,9 @@ class Informer:
             placed.pod = new
         else:
             row = self._scheduler.place(new, new.node_name).row
+            if old and old.node_name != new.node_name:
+                whereabouts = self._scheduler.whereabouts
+                whereabouts.move(self._number(new), Place.BOUND, "AssignedPodUpdate", row)
             self._put(new, Place.BOUND, "AssignedPodAdd", row)
         if not self.is_syncing:
             for event in events.pod_update_events(old, new) if old else [events.ASSIGNED_POD_ADD]:

@@ -62,13 +62,17 @@ class Search:
         if count := len(twice) // 2:
             start = self._start % count
             _filter_until_enough(cycle, found, twice[start : start + count])
+        failure = _stop_at_error(cycle, found)
         if nominated_verdict:
             row = nodes.row_of(cycle.pod.status.nominated_node_name)
             if row not in found.rows:
                 earlier = np.zeros_like(found.rows) if found.verdicts is None else found.verdicts
                 found.rows = np.append(found.rows, row)
                 found.verdicts = np.append(earlier, nominated_verdict)
-        self._start = (self._start + len(found.rows)) % len(nodes.order.rows)
+        examined = len(found.rows) - bool(failure)
+        self._start = (self._start + examined) % len(nodes.order.rows)
+        if failure:
+            raise AttemptError(failure)
 
 
 def nodes_to_find(cycle: Cycle, count: int) -> int:
@@ -156,15 +160,19 @@ def _filter_until_enough(cycle: Cycle, found: Found, candidates: Ints) -> None:
     found.feasible = handle.view(candidates[feasible[:wanted]])
     if end > len(found.feasible):
         found.verdicts = verdicts[:end]
-        _raise_on_error(cycle, found.verdicts)
 
 
-def _raise_on_error(cycle: Cycle, verdicts: Ints) -> None:
-    book = cycle.profile.handle.verdicts
+def _stop_at_error(cycle: Cycle, found: Found) -> str:
+    """Cut the search after the first node on which a filter failed, and return the message."""
+    book, verdicts = cycle.profile.handle.verdicts, found.verdicts
+    if verdicts is None:
+        return ""
     errors = [n for n in distinct(verdicts) if n and book[n].status.code not in REJECTIONS]
-    if errors:
-        plugin, status = book[int(verdicts[np.isin(verdicts, errors).argmax()])]
-        raise AttemptError(filter_failure(plugin, status))
+    if not errors:
+        return ""
+    end = int(np.isin(verdicts, errors).argmax()) + 1
+    found.rows, found.verdicts = found.rows[:end], verdicts[:end]
+    return filter_failure(*book[int(verdicts[end - 1])])
 
 
 def _ask_extenders(cycle: Cycle, found: Found) -> None:

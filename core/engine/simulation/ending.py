@@ -1,15 +1,13 @@
 """When a run without `until` has nothing more to show."""
 
 from core.engine.clock import SECOND_MS
-from core.engine.scheduler.queue.entry import QueuedPod
+from core.engine.scheduler.queue.entry import MOST_LATE_FAILURES, QueuedPod
 from core.engine.scheduler.scheduler import Scheduler
 from core.engine.trace.places import Place
 
 # For pods that the flush never reaches: how long they keep failing before the run ends.
 _ERRORS_MS = 5 * 60 * SECOND_MS
 _OTHER_LOOPS_MS = 15 * 60 * SECOND_MS
-# A failed binding can change the cluster (by its evictions, say), so it could go on for ever.
-_MOST_LATE_FAILURES = 200
 
 
 def has_settled(scheduler: Scheduler, last_step_ms: int) -> bool:
@@ -21,7 +19,7 @@ def has_settled(scheduler: Scheduler, last_step_ms: int) -> bool:
         return True
     if scheduler.handle.clock.now_ms - last_step_ms < _OTHER_LOOPS_MS:
         return False
-    looping = next((e for e in entries if e.late_failures >= _MOST_LATE_FAILURES), None)
+    looping = next((e for e in entries if e.late_failures >= MOST_LATE_FAILURES), None)
     if looping:
         message = "It keeps failing after a node is chosen, so the run stops here. Set `until`."
         scheduler.handle.recorder.notice(message, looping.pod.title)
@@ -39,4 +37,5 @@ def _has_settled(scheduler: Scheduler, entry: QueuedPod, quiet_ms: int) -> bool:
         erring = entry.place is Place.BACKOFF and entry.consecutive_errors
         waited = quiet_ms >= (_ERRORS_MS if erring else _OTHER_LOOPS_MS)
     plugins = entry.profile.plugins.values()
-    return waited and not any(p.has_answers_left(entry.pod, entry.attempts) for p in plugins)
+    last_failed = entry.attempts - (entry.place is Place.SCHEDULING)
+    return waited and not any(p.has_answers_left(entry.pod, last_failed) for p in plugins)

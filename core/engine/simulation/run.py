@@ -117,9 +117,10 @@ class Simulation:
         for obj in self.scenario.objects:
             self.store.add(obj, "input")
         self._settle()
-        # The scheduler meets the settled cluster in name order, as it would after a restart.
+        # The scheduler meets the settled cluster as it would after a restart: in the order of
+        # the storage keys, where `shop-db/web` comes before `shop/web`.
         for kind in KINDS:
-            for obj in sorted(self.store.all(kind), key=lambda obj: (obj.namespace, obj.name)):
+            for obj in sorted(self.store.all(kind), key=lambda obj: obj.key):
                 self._informer.deliver(Change(kind, None, obj, "input", self.recorder.last_seq))
         self._informer.is_syncing = False
         steps = list(enumerate(self.scenario.spec.steps))

@@ -34,7 +34,7 @@ MOVES: dict[Place | None, frozenset[Place]] = {
     Place.SCHEDULING: _BY_OTHERS | QUEUED | {Place.WAITING, Place.BINDING},
     Place.WAITING: _BY_OTHERS | QUEUED | {Place.BINDING},
     Place.BINDING: _BY_OTHERS | QUEUED,
-    Place.BOUND: _ON_ENTRY - {Place.BOUND},
+    Place.BOUND: _ON_ENTRY,  # a what-if may edit a running pod's node
     Place.IGNORED: _ON_ENTRY - {Place.IGNORED},
     Place.FINISHED: _ON_ENTRY - {Place.FINISHED},
     Place.DELETED: frozenset(),

@@ -9,6 +9,11 @@ from core.engine.scheduler.profile import Profile
 from core.engine.trace.places import Place
 from core.engine.trace.records import Backoff, Transition
 
+# A real scheduler would spin on such a pod while its clock ran on. Ours would stand still.
+MOST_QUICK_FAILURES = 20
+# A failed binding can change the cluster (by its evictions, say), so it could go on for ever.
+MOST_LATE_FAILURES = 200
+
 
 @dataclass(slots=True, eq=False)
 class QueuedPod:
@@ -30,6 +35,10 @@ class QueuedPod:
     failed_attempt_seq: int = 0  # where its last failed attempt began
     quick_failures: int = 0  # in a row, with no time passing and no change in the cluster
     late_failures: int = 0  # after a node was chosen
+
+    @property
+    def is_spinning(self) -> bool:
+        return self.quick_failures >= MOST_QUICK_FAILURES
 
     def is_backing_off(self, now_ms: int) -> bool:
         return self.backoff is not None and now_ms < self.backoff.free_at_ms

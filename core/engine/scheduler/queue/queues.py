@@ -20,8 +20,6 @@ from core.engine.trace.status import Code, error
 
 FLUSH_PERIOD_MS = 30 * SECOND_MS
 LONGEST_STAY_MS = 300 * SECOND_MS
-# A real scheduler would spin on such a pod while its clock ran on. Ours would stand still.
-MOST_QUICK_FAILURES = 20
 
 
 class Queues:
@@ -111,7 +109,7 @@ class Queues:
         self._take_out(entry)
         if decision is Decision.SKIP:
             return self._enter_pool(entry, Place.UNSCHEDULABLE, label)
-        spinning = entry.quick_failures >= MOST_QUICK_FAILURES
+        spinning = entry.is_spinning
         backs_off = (decision is Decision.AFTER_BACKOFF or spinning) and entry.is_backing_off(
             self._clock.now_ms
         )

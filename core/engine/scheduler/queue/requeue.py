@@ -86,6 +86,8 @@ class Requeuer:
             entry = self._queues.entries.get(pod.metadata.uid)
             if entry is None or entry.place is Place.ACTIVE:
                 continue
+            if entry.place is Place.BACKOFF and entry.is_spinning:
+                continue
             if entry in self._in_flight or entry.place is not Place.SCHEDULING:
                 occurrence = Occurrence(FORCE_ACTIVATE, None, entry.pod)
                 event = self._record(occurrence, heard_in_flight=entry in self._in_flight)

@@ -110,10 +110,10 @@ class DefaultPreemption(Plugin):
         while True:
             works = runs.verdicts == 0
             enough = (np.cumsum(works) >= wanted) & (np.cumsum(works & (runs.violations == 0)) > 0)
-            if enough.any():
-                return runs.only(slice(int(enough.argmax()) + 1))
+            if wanted and enough.any():
+                return _within_target(runs.only(slice(int(enough.argmax()) + 1)), wanted)
             if (done := len(runs.rows)) == len(rows):
-                return runs
+                return _within_target(runs, wanted)
             found = int(np.count_nonzero(works))
             likely_enough = (
                 2 * done * (wanted - found) // found if 0 < found < wanted else len(rows)
@@ -159,6 +159,16 @@ class DefaultPreemption(Plugin):
     def _latest(self, pod: Pod) -> Pod | None:
         latest = self.handle.api.get(Pod, pod.key)
         return latest if latest and latest.metadata.uid == pod.metadata.uid else None
+
+
+def _within_target(runs: DryRuns, wanted: int) -> DryRuns:
+    """Upstream keeps `wanted` candidates that break a budget and as many that do not: even none."""
+    works = runs.verdicts == 0
+    if np.count_nonzero(works) <= wanted:
+        return runs
+    breaks = runs.violations > 0
+    position = np.where(breaks, np.cumsum(works & breaks), np.cumsum(works & ~breaks))
+    return runs.only(~works | (position <= wanted))
 
 
 def _is_being_preempted(pod: Pod) -> bool:

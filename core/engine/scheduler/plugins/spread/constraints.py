@@ -70,7 +70,7 @@ class ConstraintFinder:
     def _find(self, pod: Pod) -> Constraints:
         own = pod.spec.topology_spread_constraints
         if own:
-            given = [(each, compile_selector(each.label_selector)) for each in own]
+            given = [(each, _own_selector(pod, each)) for each in own]
         else:
             selector = self._default_selector(pod)
             given = [(each, selector) for each in self._defaults if selector.requirements]
@@ -115,10 +115,14 @@ def _selector_of(obj: Resource | None) -> Selector:
     return selector_of_labels(selector or {})
 
 
-def _compile(pod: Pod, given: SpreadConstraint, selector: Selector) -> Constraint:
+def _own_selector(pod: Pod, given: SpreadConstraint) -> Selector:
+    """Upstream heeds `matchLabelKeys` only here, and not in a profile's default constraints."""
     labels = pod.metadata.labels
     shared = {key: labels[key] for key in given.match_label_keys if key in labels}
-    selector = selector.narrowed(selector_of_labels(shared))
+    return compile_selector(given.label_selector).narrowed(selector_of_labels(shared))
+
+
+def _compile(pod: Pod, given: SpreadConstraint, selector: Selector) -> Constraint:
     return Constraint(
         key=given.topology_key,
         max_skew=given.max_skew,
@@ -126,5 +130,5 @@ def _compile(pod: Pod, given: SpreadConstraint, selector: Selector) -> Constrain
         query=PodQuery(selector, frozenset({pod.namespace}), with_terminating=False),
         honors_affinity=given.node_affinity_policy == "Honor",
         honors_taints=given.node_taints_policy == "Honor",
-        matches_self=selector.matches(labels),
+        matches_self=selector.matches(pod.metadata.labels),
     )
