@@ -169,6 +169,16 @@ def bound_to(pod: Pod, node: str) -> Pod:
     return bound
 
 
+def daemon_node(pod: Pod) -> str:
+    """The node that a DaemonSet made the pod for; "" for any other pod."""
+    owner, required = pod.metadata.controller, pod.spec.affinity.node_affinity.required
+    if owner is None or owner.kind != "DaemonSet":
+        return ""
+    terms = required.node_selector_terms if required else ()
+    names = (name for term in terms for each in term.match_fields for name in each.values)
+    return pod.node_name or next(names, "")
+
+
 def workload_of(pod: Pod) -> str:
     """`Kind/name` of what made the pod, looking through a Deployment's ReplicaSet; else ""."""
     owner = pod.metadata.controller

@@ -1,6 +1,6 @@
 """Asking the filters about a pod without scheduling it."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,11 +16,13 @@ from core.engine.scheduler.filtering import (
     with_nominations,
 )
 from core.engine.scheduler.plugin import Detailed, OnlyNodes, PluginError
+from core.engine.scheduler.plugins.node_affinity import NodeAffinity
 from core.engine.scheduler.profile import Profile
 from core.engine.scheduler.verdicts import distinct
 from core.engine.trace.facts import Fact
-from core.engine.trace.status import Code, Status, error
-from core.engine.trace.vocabulary import Ints
+from core.engine.trace.status import Code, Status, error, unresolvable
+from core.engine.trace.vocabulary import Ints, Mask
+from core.engine.wording import listed
 
 
 class Blocker(NamedTuple):
@@ -46,7 +48,7 @@ def fitting_rows(profile: Profile, pod: Pod) -> Ints:
     if pre_filtered.rejection:
         return rows[:0]
     if pre_filtered.names is not None:
-        rows = rows[np.isin(rows, [nodes.names.ids.get(name, -1) for name in pre_filtered.names])]
+        rows = rows[_is_named(profile, rows, pre_filtered.names)]
     verdicts = run_filters(cycle, profile.handle.view(rows)) if len(rows) else None
     return rows if verdicts is None else rows[verdicts == 0]
 
@@ -66,6 +68,12 @@ def every_blocker(profile: Profile, pod: Pod) -> Iterator[Blocker]:
         except PluginError as failure:
             answer = error(str(failure))
         if isinstance(answer, OnlyNodes):
+            # NodeAffinity's filter says the same of each node, with the facts.
+            if plugin.name != NodeAffinity.name or plugin not in profile.at["Filter"]:
+                status = unresolvable(f"node(s) didn't satisfy plugin(s) [{plugin.name}]")
+                others = rows[~_is_named(profile, rows, answer.names)]
+                words = f"{plugin.name} allows only {listed(sorted(answer.names)) or 'no node'}"
+                yield Blocker(plugin.name, status, others, [Fact(others, (words,))])
             continue
         status, detail = answer if isinstance(answer, Detailed) else (answer, "")
         if status.code is not Code.SUCCESS:
@@ -85,3 +93,8 @@ def every_blocker(profile: Profile, pod: Pod) -> Iterator[Blocker]:
                 [] if status.code is Code.ERROR else explain(cycle, stage, handle.view(rejected))
             )
             yield Blocker(stage.name, status, rejected, facts)
+
+
+def _is_named(profile: Profile, rows: Ints, names: Collection[str]) -> Mask:
+    ids = profile.handle.nodes.names.ids
+    return np.isin(rows, [ids.get(name, -1) for name in names])

@@ -73,7 +73,7 @@ SPREAD = {
         ([node("a"), pod("web", schedulingGates=[{"name": "quota"}])], "Lift the gate quota"),
         ([node("a"), pod("web", volumes=CLAIM)], "Create the claim data with a volume"),
         ([node("a"), pod("web", schedulerName="x")], "Use the scheduler default-scheduler"),
-        ([pod("web")], "Add a node like worker-0"),
+        ([pod("web")], "Add a node with 4 cpu and 32Gi memory"),
         (
             [node("a"), pod("web", topologySpreadConstraints=[SPREAD])],
             "Make the spread over rack ScheduleAnyway",
@@ -180,3 +180,53 @@ def test_how_many_nodes_the_backlog_needs():
     bench = bench_of(node("a"), pod("huge", cpu="9"), steps=steps)
     needed = nodes_needed(bench, bench.simulation.store.get(Node, "a"))
     assert (needed.backlog, needed.nodes, needed.helped) == (8, 4, 7)
+
+
+def test_a_daemon_is_only_helped_on_its_own_node():
+    holder = pod("holder", cpu="3500m", nodeName="a")
+    bench = bench_of(node("a"), node("b"), holder, workload("DaemonSet", pod("agent")))
+    (cause,) = explain_pending(bench)
+    assert cause.why.summary.startswith("Its DaemonSet made it for a, and there the pod needs 1")
+    assert [(fix.title.split()[0], fix.node) for fix in cause.why.fixes] == [
+        ("Lower", "a"),
+        ("Raise", "a"),
+    ]
+
+
+def test_only_the_containers_that_are_too_large_together_are_lowered():
+    def container(name, cpu, **more):
+        return {"name": name, "image": "app", "resources": {"requests": {"cpu": cpu}}, **more}
+
+    before = [container("proxy", "1", restartPolicy="Always"), container("migrate", "7")]
+    fix = why(node("a"), pod("web", cpu="2", initContainers=before)).fixes[0]
+    spec = fix.steps[-1]["create"]["spec"]
+    lowered = spec["initContainers"] + spec["containers"]
+    assert [each["resources"]["requests"]["cpu"] for each in lowered] == ["500m", "3500m", "2"]
+
+
+def test_a_lowered_request_is_stated_without_the_overhead():
+    answer = why(node("a"), pod("web", cpu="4", overhead={"cpu": "500m"}))
+    assert titles(answer)[0] == "Lower the request for cpu from 4 to 3500m"
+
+
+def test_a_fix_names_the_replicas_that_it_leaves_pending():
+    replicas = workload("StatefulSet", pod("web", "3"), replicas=3, podManagementPolicy="Parallel")
+    answer = why(node("a"), replicas, pod="web-1")
+    fix = next(each for each in answer.fixes if each.title == "Add a node like a")
+    assert fix.side_effects == ["Leaves default/web-2 Pending."]
+
+
+def test_the_last_of_many_like_pods_gets_enough_nodes_for_those_ahead_of_it():
+    pods = [pod(f"web-{number}", cpu="2") for number in range(8)]
+    assert "Add 3 nodes like a" in titles(why(node("a"), *pods, pod="web-7"))
+
+
+def test_nodes_that_a_pre_filter_leaves_out_are_blocked():
+    pinning = {"name": "pin", "preFilter": [{"nodeNames": ["b"]}]}
+    answer = why(node("a"), node("b", cpu="100m"), pod("web"), plugins=[pinning])
+    assert [each.detail for each in answer.blockers["a"]] == ["pin allows only b"]
+
+
+def test_the_first_node_of_a_cluster_has_what_the_pod_selects():
+    answer = why(pod("web", cpu="8", nodeSelector={"disk": "ssd"}))
+    assert titles(answer) == ["Add a node with 9 cpu, 32Gi memory and the label disk=ssd"]

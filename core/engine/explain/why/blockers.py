@@ -7,7 +7,7 @@ import numpy as np
 from core.engine.explain.rejections import node_verdicts
 from core.engine.explain.why.answer import NodeBlocker
 from core.engine.kube.node import CORDON_TAINT, Taint, blocking_taints
-from core.engine.kube.pod import Pod
+from core.engine.kube.pod import Pod, daemon_node
 from core.engine.kube.quantity import describe_amount
 from core.engine.scheduler.cluster.pods import PlacedPod
 from core.engine.scheduler.plugins.resources_fit import NodeResourcesFit, needs_of
@@ -27,6 +27,11 @@ class Obstacle:
     plugin: str
     status: Status
     facts: list[str]
+
+    @property
+    def in_its_own_words(self) -> str:
+        message = self.status.message
+        return f'{self.plugin} says "{message}"' if message else f"{self.plugin} refuses the pod"
 
 
 @dataclass(slots=True)
@@ -58,7 +63,7 @@ class Miss:
         return self.obstacles
 
     def facts(self) -> list[str]:
-        return [fact for each in self.causes for fact in each.facts or [each.status.message]]
+        return [fact for each in self.causes for fact in each.facts or [each.in_its_own_words]]
 
 
 class Blockers:
@@ -72,7 +77,8 @@ class Blockers:
         self._measure_shortfalls(by_row)
         if last_attempt:
             self._add_extenders(by_row, last_attempt)
-        self.misses = sorted(by_row.values(), key=lambda miss: (miss.distance, miss.name))
+        self.home = home = daemon_node(pod)  # on any other node the pod would be of no use
+        self.misses = sorted(by_row.values(), key=lambda m: (m.name != home, m.distance, m.name))
 
     def holders(self, miss: Miss) -> list[PlacedPod]:
         """The pods that hold what the node is short of, the largest first."""

@@ -17,7 +17,6 @@ from core.engine.explain.why.remedy import Remedy
 from core.engine.explain.why.volume_remedies import provide_volumes
 from core.engine.kube.kinds import parse
 from core.engine.kube.node import ZONE_LABEL, Node, blocking_taints
-from core.engine.scenario.node_groups import NodeGroup, group_nodes
 from core.engine.scheduler.cluster.pods import PlacedPod
 from core.engine.scheduler.plugins.affinity.terms import PlacedTerms, terms_of
 from core.engine.scheduler.plugins.node_affinity import node_rule
@@ -46,14 +45,15 @@ class Candidates:
 
     def _options(self) -> Iterator[list[list[Remedy]]]:
         """For each node worth trying, real or new: for each obstacle, the ways to clear it."""
-        if not self._blockers.misses:
-            default = group_nodes(NodeGroup(name="worker", count=1))[0]
-            assert isinstance(default, Node)
-            yield [[room.add_node(self._handle.api, self._pod, default)]]
+        home = self._blockers.home
+        if not (self._blockers.misses or home):
+            yield [[room.add_first_node(self._handle.api, self._pod)]]
         for position, miss in self._nearest_of_each_kind():
+            if home and miss.name != home:
+                return
             node = self._handle.nodes.node(miss.row)
             yield [list(self._remedies(miss, node, each)) for each in miss.obstacles]
-            if position == 0 and miss.obstacles:
+            if position == 0 and miss.obstacles and not home:
                 yield from self._on_a_new_node(miss, node)
 
     def _nearest_of_each_kind(self) -> Iterator[tuple[int, Miss]]:
@@ -78,7 +78,8 @@ class Candidates:
         if not node_rule(pod.spec).matches(twin):
             needed.append([each for each in rules.for_node_affinity(pod, twin) if each.edit])
         needed += [list(self._remedies(miss, model, each)) for each in self._blockers.whole_pod]
-        yield [[room.add_node(api, pod, model)], *needed]
+        counts = room.node_counts(api, pod, model)
+        yield [[room.add_node(api, pod, model, count) for count in counts], *needed]
         by_domain = {"InterPodAffinity", "PodTopologySpread"} & {o.plugin for o in miss.obstacles}
         if by_domain and ZONE_LABEL in model.metadata.labels:
             yield [[room.add_node(api, pod, model, new_zone=True)], *needed]

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from core.engine.explain.why.blockers import Blockers, Miss
@@ -9,10 +10,11 @@ from core.engine.explain.why.changes import Plan, create, kubectl, restart_pod
 from core.engine.explain.why.remedy import Disruption, Remedy
 from core.engine.kube.meta import Json
 from core.engine.kube.node import CORDON_TAINT, HOSTNAME_LABEL, ZONE_LABEL, Node
-from core.engine.kube.pod import Pod
+from core.engine.kube.pod import Container, Pod
 from core.engine.kube.policy import PriorityClass
 from core.engine.kube.quantity import counts_bytes, format_amount, to_amounts
 from core.engine.kube.requests import NATIVE_RESOURCES
+from core.engine.scenario.node_groups import NodeGroup, group_nodes
 from core.engine.scheduler.cluster.pods import PlacedPod
 from core.engine.scheduler.host import Api
 from core.engine.scheduler.plugins.resources_fit import needs_of
@@ -21,6 +23,7 @@ from core.engine.wording import listed
 
 _MOST_MOVED = 3
 _MOST_CONSIDERED = 12
+_MOST_NODES_ADDED = 100
 _HIGHEST_USER_PRIORITY = 10**9
 
 
@@ -33,11 +36,11 @@ def lower_requests(pod: Pod, miss: Miss) -> Iterator[Remedy]:
     # Below a tenth of its request, it would be another workload.
     if kept < 0.1 or any(target <= overhead.get(r, 0) for r, target in targets.items()):
         return
+    cuts = {r: target - overhead.get(r, 0) for r, target in targets.items()}
     changes = [
-        f"{r} from {format_amount(r, needs[r])} to {format_amount(r, target)}"
-        for r, target in targets.items()
+        f"{r} from {format_amount(r, needs[r] - overhead.get(r, 0))} to {format_amount(r, target)}"
+        for r, target in cuts.items()
     ]
-    cuts = {r: (needs[r] - overhead.get(r, 0), t - overhead.get(r, 0)) for r, t in targets.items()}
     title = f"lower the request for {listed(changes)}"
     disruption = Disruption.LOWER_REQUEST + round(40 * (1 - kept))
     yield Remedy(title, disruption, edit=partial(_scale_requests, pod, cuts))
@@ -126,8 +129,21 @@ def node_like(model: Node, name: str) -> Json:
     }
 
 
-def add_node(api: Api, pod: Pod, model: Node, *, new_zone: bool = False) -> Remedy:
-    document = node_like(model, unused_name(api, "Node", f"{model.name}-new"))
+def node_counts(api: Api, pod: Pod, model: Node) -> list[int]:
+    """How many nodes may be needed, since Pending pods of the same size could take the room first.
+
+    One; enough to hold them all; and one each, for pods that keep apart.
+    """
+    needs, size = needs_of(pod.spec), to_amounts(model.status.allocatable)
+    waiting = (each for each in api.list(Pod) if not (each.node_name or each.is_finished))
+    alike = sum(needs_of(each.spec) == needs for each in waiting)
+    on_one = max(1, min(size.get(resource, 0) // amount for resource, amount in needs))
+    return sorted(n for n in {1, -(-alike // on_one), alike} if 0 < n <= _MOST_NODES_ADDED)
+
+
+def add_node(api: Api, pod: Pod, model: Node, count: int = 1, *, new_zone: bool = False) -> Remedy:
+    names = itertools.islice(_unused_names(api, "Node", f"{model.name}-new"), count)
+    documents = [node_like(model, name) for name in names]
     size = to_amounts(model.status.allocatable)
     # A little over the request, for the pods that DaemonSets put on every node.
     larger = {
@@ -135,16 +151,30 @@ def add_node(api: Api, pod: Pod, model: Node, *, new_zone: bool = False) -> Reme
         for name, amount in needs_of(pod.spec)
         if amount > size.get(name, 0)
     }
-    for sizes in ("capacity", "allocatable"):
-        document["status"][sizes] |= larger
+    for document in documents:
+        for sizes in ("capacity", "allocatable"):
+            document["status"][sizes] |= larger
+        if new_zone:
+            document["metadata"]["labels"][ZONE_LABEL] = "new-zone"
     differences = [f"with {listed([f'{v} {k}' for k, v in larger.items()])}"] if larger else []
-    if new_zone:
-        document["metadata"]["labels"][ZONE_LABEL] = "new-zone"
-        differences.append("in a new zone")
-    title = f"add a node like {model.name}{', ' * bool(differences)}{' and '.join(differences)}"
+    differences += ["in a new zone"] * new_zone
+    nodes = "a node" if count == 1 else f"{count} nodes"
+    title = f"add {nodes} like {model.name}{', ' * bool(differences)}{' and '.join(differences)}"
     note = "Nodes come from your provider or autoscaler, so there is no kubectl command for this."
-    disruption = Disruption.ADD_NODE + 8 * len(larger) + 12 * new_zone
-    return Remedy(title, disruption, Plan([{"create": document}], [], [note]))
+    disruption = Disruption.ADD_NODE + 8 * len(larger) + 12 * new_zone + count - 1
+    return Remedy(title, disruption, Plan([{"create": each} for each in documents], [], [note]))
+
+
+def add_first_node(api: Api, pod: Pod) -> Remedy:
+    """With no node to copy: an ordinary one, with the labels that the pod selects."""
+    template = {"metadata": {"labels": pod.spec.node_selector}}
+    model = group_nodes(NodeGroup(name="worker", count=1, template=template))[0]
+    assert isinstance(model, Node)
+    remedy = add_node(api, pod, model)
+    size = remedy.plan.steps[0]["create"]["status"]["allocatable"]
+    traits = [f"{amount} {name}" for name, amount in size.items() if name != "pods"]
+    traits += [f"the label {key}={value}" for key, value in pod.spec.node_selector.items()]
+    return replace(remedy, title=f"add a node with {listed(traits, len(traits))}")
 
 
 def _with_headroom(resource: str, amount: int) -> int:
@@ -157,19 +187,35 @@ def _rounded_down(resource: str, amount: int) -> int:
     return amount // unit * unit
 
 
-def _scale_requests(pod: Pod, cuts: dict[str, tuple[int, int]], spec: Json) -> None:
-    """Every request shrinks by one factor, so the pod's total does too, however it adds up."""
-    typed = {each.name: each.resources for each in pod.spec.containers + pod.spec.init_containers}
-    holders = [
-        (typed.get(c["name"]), c) for c in spec["containers"] + spec.get("initContainers", [])
-    ]
-    for current, holder in [*holders, (pod.spec.resources, spec)]:
-        for resource, amount in to_amounts(current.requests if current else {}).items():
-            if resource in cuts:
-                before, after = cuts[resource]
-                scaled = amount * after // before
-                scaled = _rounded_down(resource, scaled) or scaled
-                _set_request(holder.setdefault("resources", {}), resource, scaled)
+def _scale_requests(pod: Pod, cuts: dict[str, int], spec: Json) -> None:
+    """Containers that run together shrink by one factor, and only if together they are too big."""
+    written = {each["name"]: each for each in spec["containers"] + spec.get("initContainers", [])}
+    pod_level = to_amounts(pod.spec.resources.requests if pod.spec.resources else {})
+    for resource, most in cuts.items():
+        lowered: dict[str, int] = {}
+        for together in _phases(pod):
+            amounts = {c.name: to_amounts(c.resources.requests).get(resource, 0) for c in together}
+            total = sum(amounts.values())
+            for name, amount in amounts.items():
+                if amount and total > most:
+                    scaled = amount * most // total
+                    scaled = _rounded_down(resource, scaled) or scaled
+                    lowered[name] = min(scaled, lowered.get(name, scaled))
+        for name in filter(written.__contains__, lowered):
+            _set_request(written[name].setdefault("resources", {}), resource, lowered[name])
+        if pod_level.get(resource, 0) > most:
+            _set_request(spec.setdefault("resources", {}), resource, most)
+
+
+def _phases(pod: Pod) -> Iterator[list[Container]]:
+    """The containers that run at one time: each init container, and then the pod's own."""
+    sidecars = []
+    for container in pod.spec.init_containers:
+        if container.is_sidecar:
+            sidecars.append(container)
+        else:
+            yield [*sidecars, container]
+    yield [*sidecars, *pod.spec.containers]
 
 
 def _set_request(resources: Json, resource: str, amount: int) -> None:
@@ -201,5 +247,9 @@ def _frees_enough(pods: Sequence[PlacedPod], miss: Miss) -> bool:
 
 
 def unused_name(api: Api, kind: str, wanted: str) -> str:
+    return next(_unused_names(api, kind, wanted))
+
+
+def _unused_names(api: Api, kind: str, wanted: str) -> Iterator[str]:
     names = (wanted if n == 1 else f"{wanted}-{n}" for n in itertools.count(1))
-    return next(name for name in names if api.find(kind, name) is None)
+    return (name for name in names if api.find(kind, name) is None)

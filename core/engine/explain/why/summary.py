@@ -26,6 +26,8 @@ def summarize(blockers: Blockers, last_attempt: str) -> str:
             fact for each in blockers.whole_pod for fact in each.facts or [each.status.message]
         ]
         return sentence(f"No node can take the pod: {'; '.join(causes)}")
+    if (own := blockers.misses[0]).name == blockers.home:
+        return sentence(f"Its DaemonSet made it for {own.name}, and there {_joined(own)}")
     parts = [_scarcity(blockers.misses) or _nearest(blockers, last_attempt)]
     return " ".join([*parts, *filter(None, [_fragmentation(blockers)])])
 

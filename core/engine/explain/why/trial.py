@@ -9,6 +9,7 @@ from core.engine.errors import InputError
 from core.engine.explain.standings import Standing
 from core.engine.explain.why.bench import Bench
 from core.engine.kube.meta import Json
+from core.engine.kube.pod import Pod, daemon_node
 from core.engine.trace.places import Place
 from core.engine.wording import counted, listed
 
@@ -44,6 +45,8 @@ def _trial(
     target = pods[pod]
     family = [each for each in pods if _family(each) == _family(target)]
     running = sum(each.place is Place.BOUND for each in family)
+    stored = bench.simulation.store.get(Pod, target.key)
+    home = daemon_node(stored) if stored else ""
     moved = [bench.standings.by_key[key] for key in moves]
 
     def landed() -> Standing | None:
@@ -51,6 +54,8 @@ def _trial(
             return target
         newer = [each for each in pods[len(before) :] if _family(each) == _family(target)]
         bound = [each for each in newer if each.node and each.place is not Place.DELETED]
+        if home:
+            return next((each for each in bound if each.node == home), None)
         gained = len(bound) + sum(each.place is Place.BOUND for each in family) > running
         if target.is_pending or not gained or not bound:
             return None
@@ -84,6 +89,11 @@ class _Effects:
         ]
         self._stopped = [p for p, was in changed if was is Place.BOUND and p.place is Place.DELETED]
         self._freed = [p for p, _ in changed if p.place is Place.BOUND and p is not target]
+        self._siblings = [
+            pod
+            for pod in pods[: len(before)]
+            if pod.is_pending and pod is not target and _family(pod) == _family(target)
+        ]
         self._new = [pod for pod in pods[len(before) :] if pod is not winner]
         self.victims = [pod.key for pod in self._stopped if pod.preempted_by]
         self.lost = Counter(map(_family, self._stopped))
@@ -108,7 +118,7 @@ class _Effects:
             effects[_MOST_EFFECTS:] = [f"{len(effects) - _MOST_EFFECTS} more workloads restart."]
         if unreplaced:
             effects.append(f"Nothing replaces {listed(unreplaced)}.")
-        if waiting := [pod.key for pod in self._new if pod.is_pending]:
+        if waiting := [pod.key for pod in self._siblings + self._new if pod.is_pending]:
             effects.append(f"Leaves {listed(waiting)} Pending.")
         if self._freed:
             effects.append(f"Also gets {listed([pod.key for pod in self._freed])} bound.")

@@ -8,7 +8,7 @@ from core.engine.kube.affinity import REQUIRED
 from core.engine.kube.meta import Json
 from core.engine.kube.node import Node, blocking_taints
 from core.engine.kube.patch import merge_patch
-from core.engine.kube.pod import Pod
+from core.engine.kube.pod import Pod, daemon_node
 from core.engine.kube.selectors import NodeSelector, NodeSelectorTerm, Requirement
 from core.engine.kube.workloads import DaemonSet, share_of
 from core.engine.simulation.controllers.workloads.factory import with_spec_field
@@ -44,12 +44,12 @@ class DaemonSetReconciler(Reconciler[DaemonSet]):
         counted = self.workload.status.current_number_scheduled
         if self.dumped.unseen(self.workload, counted, len(pods)):
             self._unseen = {node.name for node in self.world.store.list(Node)}
-            self._unseen -= set(map(_node_of, pods))
+            self._unseen -= set(map(daemon_node, pods))
 
     def reconcile(self, touched: list[Pod], is_respecified: bool) -> None:
         nodes, self.changed_nodes = self.changed_nodes, {}
         for pod in touched:
-            node = _node_of(pod)
+            node = daemon_node(pod)
             nodes[node] = None
             self._pods[node][pod.metadata.uid] = pod
             if not self.brood.holds(pod):
@@ -185,10 +185,3 @@ def _pinned(pod: Pod, node: str) -> Pod:
     return with_spec_field(
         pod, "affinity", typed, merge_patch(pod.raw["spec"].get("affinity", {}), pin)
     )
-
-
-def _node_of(pod: Pod) -> str:
-    required = pod.spec.affinity.node_affinity.required
-    terms = required.node_selector_terms if required else ()
-    names = (name for term in terms for each in term.match_fields for name in each.values)
-    return pod.node_name or next(names, "")
