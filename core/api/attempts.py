@@ -70,7 +70,7 @@ class AttemptDetail(Attempt):
     calls: list[Call]
     """Answers about the pod as a whole, of plugins and extenders."""
     scores: dict[str, dict[str, int]]
-    """For each feasible node, each plugin's score after normalising and weighting."""
+    """By feasible node and plugin: the normalised score times the plugin's weight."""
     totals: dict[str, int]
 
 

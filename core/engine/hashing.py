@@ -1,4 +1,4 @@
-"""Random choices as pure functions, so that one change does not reshuffle every later tie."""
+"""Random choices as pure functions of their inputs: no draw depends on the draws before it."""
 
 from hashlib import blake2b
 

@@ -1,4 +1,4 @@
-"""One simulation of a scenario. This row, not the broker, says who is running what."""
+"""One simulation of a scenario. A worker holds it by a claim in this row; tasks only prompt."""
 
 from django.db import models
 

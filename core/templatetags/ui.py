@@ -78,7 +78,6 @@ def icon(name: str) -> SafeString:
     return format_html('<svg class="icon" aria-hidden="true"><use href="#i-{}"/></svg>', name)
 
 
-@register.simple_tag
 def place_name(place: str) -> str:
     return "Waiting at Permit" if place == Place.WAITING else str(place)
 

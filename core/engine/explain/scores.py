@@ -47,10 +47,6 @@ class Scoreboard:
         ]
 
     @property
-    def ranking(self) -> Ints:
-        return self._scoring.nodes[self._order]
-
-    @property
     def winner(self) -> NodeScore:
         return self._row(int(self._order[0]))
 

@@ -4,19 +4,19 @@ from typing import Literal
 
 from msgspec import field
 
-from core.engine.kube.meta import Model
+from core.engine.kube.meta import Model, Value
 from core.engine.kube.selectors import LabelSelector, NodeSelector, NodeSelectorTerm
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
-class PreferredNodeTerm(Model, kw_only=True, frozen=True):
+class PreferredNodeTerm(Value, kw_only=True, frozen=True):
     weight: int
     preference: NodeSelectorTerm = field(default_factory=NodeSelectorTerm)
 
 
-class NodeAffinityRules(Model, kw_only=True, frozen=True):
+class NodeAffinityRules(Value, kw_only=True, frozen=True):
     required: NodeSelector | None = field(default=None, name=REQUIRED)
     preferred: tuple[PreferredNodeTerm, ...] = field(default=(), name=PREFERRED)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import field
 
-from core.engine.kube.meta import Condition, Model, Resource
+from core.engine.kube.meta import Condition, Model, Resource, Value
 from core.engine.kube.quantity import ResourceList
 
 HOSTNAME_LABEL = "kubernetes.io/hostname"
@@ -15,7 +15,7 @@ BETA_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION_LABEL = "failure-domain.beta.kubernetes.io/region"
 
 
-class Taint(Model, kw_only=True, frozen=True):
+class Taint(Value, kw_only=True, frozen=True):
     key: str
     effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
     value: str = ""
@@ -27,7 +27,7 @@ class Taint(Model, kw_only=True, frozen=True):
 CORDON_TAINT = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
 
 
-class Toleration(Model, kw_only=True, frozen=True):
+class Toleration(Value, kw_only=True, frozen=True):
     key: str = ""
     operator: Literal["", "Equal", "Exists"] = ""
     value: str = ""

@@ -4,13 +4,13 @@ import re
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from core.engine.kube.meta import Labels, Model
+from core.engine.kube.meta import Labels, Model, Value
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
 _INTEGER = re.compile(r"[+-]?\d{1,19}", re.ASCII)
 
 
-class Requirement(Model, kw_only=True, frozen=True, order=True):
+class Requirement(Value, kw_only=True, frozen=True, order=True):
     key: str
     operator: Operator
     values: tuple[str, ...] = ()
@@ -83,7 +83,7 @@ def compile_selector(selector: LabelSelector | None) -> Selector:
     return selector_of_labels(selector.match_labels).narrowed(Selector(selector.match_expressions))
 
 
-class NodeSelectorTerm(Model, kw_only=True, frozen=True):
+class NodeSelectorTerm(Value, kw_only=True, frozen=True):
     match_expressions: tuple[Requirement, ...] = ()
     match_fields: tuple[Requirement, ...] = ()
 
@@ -98,7 +98,7 @@ class NodeSelectorTerm(Model, kw_only=True, frozen=True):
         return ", ".join(map(str, self.match_expressions + self.match_fields)) or "<nothing>"
 
 
-class NodeSelector(Model, kw_only=True, frozen=True):
+class NodeSelector(Value, kw_only=True, frozen=True):
     node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
 
     def matches(self, name: str, labels: Mapping[str, str]) -> bool:

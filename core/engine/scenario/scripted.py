@@ -181,7 +181,7 @@ class ScriptedEvent(Strict, kw_only=True):
 
 
 class ScriptedPluginSpec(Strict, kw_only=True):
-    """Each list gives one answer a call, counted per pod. The last one repeats."""
+    """A pod works through each list, an answer a call, and then stays on its final entry."""
 
     name: Name
     pod_selector: Selection | None = None

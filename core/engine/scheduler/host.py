@@ -1,13 +1,12 @@
 """What the scheduler needs of the API server."""
 
 from collections.abc import Iterable
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from msgspec import Struct
 
-from core.engine.kube.meta import Json, Resource
+from core.engine.kube.meta import AnyResource, Json, Resource
 
-R = TypeVar("R", bound=Resource)
 SCHEDULER = "scheduler"
 
 
@@ -30,10 +29,10 @@ class Change(Struct, gc=False):
 class Api(Protocol):
     """Reads see every write at once. Writes come back as Changes before the next pop."""
 
-    def get(self, model: type[R], key: str) -> R | None:
+    def get(self, model: type[AnyResource], key: str) -> AnyResource | None:
         """The object of the kind that `model` is named for, by `namespace/name` or `name`."""
 
-    def list(self, model: type[R]) -> Iterable[R]: ...
+    def list(self, model: type[AnyResource]) -> Iterable[AnyResource]: ...
 
     def find(self, kind: str, key: str) -> Resource | None: ...
 
@@ -41,6 +40,6 @@ class Api(Protocol):
 
     def update(self, obj: Resource, actor: str) -> None: ...
 
-    def patch(self, obj: R, merge: Json, actor: str) -> R: ...
+    def patch(self, obj: AnyResource, merge: Json, actor: str) -> AnyResource: ...
 
     def delete(self, obj: Resource, actor: str, grace_s: int | None = None) -> None: ...

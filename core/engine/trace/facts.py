@@ -1,4 +1,4 @@
-"""The facts behind rejections: which taint, how much is short, which pod is in the way.
+"""The particulars of rejections, such as the taint, the shortfall or the conflicting pod.
 
 One Fact is one sentence for many nodes, with a column for each word that varies. That keeps it
 cheap to record for thousands of nodes; words are only put together for the nodes that are shown.

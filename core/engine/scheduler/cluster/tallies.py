@@ -1,4 +1,4 @@
-"""Counts of pods per topology domain, kept up to date as pods come and go."""
+"""Counts of pods per topology domain, adjusted at each placement and removal."""
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass

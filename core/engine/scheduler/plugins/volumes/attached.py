@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from core.engine.kube.meta import Json, Resource, object_key
+from core.engine.kube.meta import AnyResource, Json, Resource, object_key
 from core.engine.kube.pod import Pod, Volume
 from core.engine.kube.storage import (
     CSINode,
@@ -18,7 +18,7 @@ from core.engine.kube.storage import (
 from core.engine.scheduler.cluster.columns import Columns
 from core.engine.scheduler.cluster.pods import PlacedPod
 from core.engine.scheduler.handle import Handle
-from core.engine.scheduler.host import Change, R
+from core.engine.scheduler.host import Change
 
 LIMITS_PLUGIN = "NodeVolumeLimits"
 _PORTWORX = "kubernetes.io/portworx-volume"
@@ -135,7 +135,7 @@ class AttachedVolumes:
         storage_class = self._read(StorageClass, claim.class_name, row)
         return _to_be_provisioned(claim, storage_class.provisioner) if storage_class else None
 
-    def _read(self, model: type[R], key: str, row: int | None) -> R | None:
+    def _read(self, model: type[AnyResource], key: str, row: int | None) -> AnyResource | None:
         if row is not None:
             self._readers[model.__name__, key].add(row)
         return self._handle.api.get(model, key)
