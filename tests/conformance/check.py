@@ -2,7 +2,7 @@
 
 from core.engine.errors import InputError
 from core.engine.explain.report import ReportBuilder
-from core.engine.scenario.load import load_blobs
+from core.engine.scenario.load import load_upload
 from core.engine.scheduler.extenders.policy import ExtenderPolicy
 from core.engine.scheduler.options import RunOptions
 from core.engine.simulation.run import Simulation
@@ -14,7 +14,8 @@ OPTIONS = RunOptions(extender_policy=ExtenderPolicy(allowed=(f"http://127.0.0.1:
 
 def difference(case: Case) -> str | None:
     try:
-        simulation = Simulation(load_blobs([(f"{case.name}.yaml", case.scenario)]), OPTIONS)
+        _, scenario = load_upload([(f"{case.name}.yaml", case.scenario)])
+        simulation = Simulation(scenario, OPTIONS)
         records = [record for batch in simulation.batches() for record in batch]
     except InputError as error:
         return f"refused: {error}"

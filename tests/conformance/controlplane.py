@@ -6,7 +6,6 @@ import os
 import secrets
 import shutil
 import signal
-import socket
 import ssl
 import subprocess
 import tempfile
@@ -17,6 +16,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from tests.conformance.scenario import Json, merge, reference
+from tests.support.waiting import free_port
 
 # Without a kubelet or the usual controllers, these would block pods or hold objects forever.
 ADMISSION_OFF = "ServiceAccount,TaintNodesByCondition,StorageObjectInUseProtection"
@@ -47,12 +47,6 @@ def binary(name: str) -> str:
     if not found:
         raise SystemExit(f"{name} not found: set KUBE_BIN as docs/fidelity.md describes")
     return found
-
-
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 def unverified_connection(port: int) -> http.client.HTTPSConnection:

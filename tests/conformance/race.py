@@ -13,13 +13,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from tests.conformance.controlplane import (
-    CREATED_FIRST,
-    ControlPlane,
-    free_port,
-    unverified_connection,
-)
+from tests.conformance.controlplane import CREATED_FIRST, ControlPlane, unverified_connection
 from tests.conformance.scenario import Json, load
+from tests.support.waiting import free_port
 
 RACES = Path(__file__).parent / "races"
 DECISIONS = re.compile(r"^scheduler_scheduling_algorithm_duration_seconds_count (\S+)$", re.M)

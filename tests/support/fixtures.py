@@ -6,6 +6,7 @@ from contextlib import ExitStack
 import pytest
 from django.conf import settings
 
+from tests.conformance.controlplane import ControlPlane
 from tests.support.server import SCHEDVIZ, Process, Server
 from tests.support.stores import Postgres, Redis
 
@@ -27,6 +28,12 @@ def postgres():
 def shared_env(postgres, redis_server):
     """The variables of a shared server: an empty PostgreSQL database and an empty Redis."""
     return {"DATABASE_URL": postgres.new_database(), "REDIS_URL": redis_server.url}
+
+
+@pytest.fixture(scope="module")
+def running_plane():
+    with ControlPlane() as plane:
+        yield plane
 
 
 @pytest.fixture

@@ -10,37 +10,32 @@ from core.engine.trace.records import Attempt, AttemptEnd
 from schedviz import sdk
 
 
+def manifest(kind, name, api_version="v1", metadata=None, **fields):
+    metadata = {"name": name, **(metadata or {})}
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
+
+
 def node(name, cpu="4", **labels):
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name, "labels": labels},
-        "status": {"capacity": {"cpu": cpu, "memory": "32Gi", "pods": "110"}},
-    }
+    capacity = {"cpu": cpu, "memory": "32Gi", "pods": "110"}
+    return manifest("Node", name, metadata={"labels": labels}, status={"capacity": capacity})
 
 
 def pod(name, cpu="1", labels=None, limits=None, **spec):
-    resources = {"requests": {"cpu": cpu}, "limits": limits or {}}
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, "labels": labels or {}},
-        "spec": {"containers": [{"name": "main", "image": "app", "resources": resources}], **spec},
-    }
+    resources = {"requests": {"cpu": str(cpu)}, "limits": limits or {}}
+    spec = {"containers": [{"name": "main", "image": "app", "resources": resources}], **spec}
+    return manifest("Pod", name, metadata={"labels": labels or {}}, spec=spec)
 
 
 def priority_class(name, value):
-    head = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
-    return {**head, "metadata": {"name": name}, "value": value}
+    return manifest("PriorityClass", name, "scheduling.k8s.io/v1", value=value)
 
 
-def create(at, manifest):
-    return {"at": at, "create": manifest}
+def create(at, document, **more):
+    return {"at": at, "create": document, **more}
 
 
 def text_of(*objects, config=None, **spec):
-    head = {"apiVersion": "schedviz/v1", "kind": "Scenario", "metadata": {"name": "test"}}
-    documents = [*objects, {**head, "spec": spec}]
+    documents = [*objects, manifest("Scenario", "test", "schedviz/v1", spec=spec)]
     if config is not None:
         version = "kubescheduler.config.k8s.io/v1"
         documents.append({"apiVersion": version, "kind": "KubeSchedulerConfiguration", **config})

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,23 +11,14 @@ import pytest
 
 from core.engine.kube import kinds
 from core.engine.scenario.load import load_paths
-from tests.conformance.controlplane import ApiError, ControlPlane, available
+from tests.conformance.controlplane import ApiError
 from tests.engine.inputs import test_admission, test_bad_input
 from tests.engine.inputs.samples import SECRET, container, load, node, only, pod, titles
 from tests.support.waiting import wait_until
+from tests.system.cluster import KUBECTL, needs_kubernetes
 
-KUBECTL = shutil.which("kubectl", path=os.environ.get("KUBE_BIN"))
 ADMITTED = test_admission.OTHERS | {name: case[0] for name, case in test_admission.REQUESTS.items()}
-pytestmark = pytest.mark.skipif(
-    not (available() and KUBECTL),
-    reason="needs etcd, the Kubernetes servers and kubectl in KUBE_BIN",
-)
-
-
-@pytest.fixture(scope="module")
-def running_plane():
-    with ControlPlane() as plane:
-        yield plane
+pytestmark = needs_kubernetes
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 import subprocess
 
 import pytest
@@ -11,23 +10,14 @@ from core.engine.explain.why.bench import Bench
 from core.engine.explain.why.explain import explain_pending
 from core.engine.scenario.load import load_text
 from core.engine.simulation.run import Simulation
-from tests.conformance.controlplane import ControlPlane, available
+from tests.conformance.controlplane import ControlPlane
 from tests.conformance.play import final_pods
 from tests.engine.answers.asking import bench_of, tainted, workload
 from tests.support.manifests import node, pod, text_of
+from tests.system.cluster import needs_kubernetes
 
-KUBECTL = shutil.which("kubectl", path=os.environ.get("KUBE_BIN"))
-pytestmark = pytest.mark.skipif(
-    not (available() and KUBECTL),
-    reason="needs etcd, the Kubernetes servers and kubectl in KUBE_BIN",
-)
+pytestmark = needs_kubernetes
 PRIVATE = {"env": [{"name": "TOKEN", "value": 'it\'s "private"'}], "command": ["serve"]}
-
-
-@pytest.fixture(scope="module")
-def running_plane():
-    with ControlPlane() as plane:
-        yield plane
 
 
 @pytest.mark.parametrize("kind", ["Pod", "Deployment", "StatefulSet", "Job"])

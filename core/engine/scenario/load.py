@@ -25,10 +25,6 @@ def load_text(text: str, name: str = "scenario.yaml") -> Scenario:
     return _load([source], (), Limits.from_environment(), keep_credentials=True)[1]
 
 
-def load_blobs(blobs: Iterable[Blob]) -> Scenario:
-    return load_upload(blobs)[1]
-
-
 def load_upload(blobs: Iterable[Blob], cluster: Sequence[Document] = ()) -> tuple[Inputs, Scenario]:
     """What may be stored of an upload, and the scenario that it makes with a stored `cluster`."""
     return _load(blob_sources(blobs), cluster, Limits.from_environment(), keep_credentials=False)

@@ -1,6 +1,7 @@
 """Device objects for these tests."""
 
-from tests.engine.volumes.cluster import manifest, pod
+from tests.engine.volumes.cluster import pod
+from tests.support.manifests import manifest
 
 VERSION, DRIVER = "resource.k8s.io/v1", "gpu.example.com"
 GPU = manifest("DeviceClass", "gpu", VERSION, spec={})

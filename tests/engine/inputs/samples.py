@@ -5,14 +5,10 @@ import json
 import pytest
 
 from core.engine.errors import InputError
-from core.engine.scenario.load import load_text
+from core.engine.scenario.load import load_text, load_upload
+from tests.support.manifests import manifest
 
 SECRET = "canary-value"
-
-
-def manifest(kind, name, api_version="v1", metadata=None, **fields):
-    metadata = {"name": name, **(metadata or {})}
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields}
 
 
 def container(name="main", **fields):
@@ -50,6 +46,10 @@ def as_json(*documents):
 
 def load(*documents):
     return load_text(as_json(*documents), "in.json")
+
+
+def load_blobs(blobs):
+    return load_upload(blobs)[1]
 
 
 def refusal(*documents):

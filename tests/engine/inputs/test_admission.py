@@ -6,16 +6,8 @@ from core.engine.kube import kinds
 from core.engine.kube.admission import admit, admit_update
 from core.engine.kube.affinity import PREFERRED, REQUIRED
 from core.engine.kube.requests import pod_requests
-from tests.engine.inputs.samples import (
-    container,
-    dumped,
-    load,
-    manifest,
-    node,
-    only,
-    pod,
-    refusal,
-)
+from tests.engine.inputs.samples import container, dumped, load, node, only, pod, refusal
+from tests.support.manifests import manifest
 
 MI = 2**20
 

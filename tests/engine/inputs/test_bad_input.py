@@ -10,7 +10,6 @@ from tests.engine.inputs.samples import (
     deployment,
     dumped,
     load,
-    manifest,
     node,
     notes,
     pod,
@@ -18,6 +17,7 @@ from tests.engine.inputs.samples import (
     scenario,
     titles,
 )
+from tests.support.manifests import manifest
 
 
 def asking(**resources):

@@ -10,7 +10,7 @@ import yaml
 
 from core.engine.errors import InputError
 from core.engine.scenario.formats.text import parse_yaml
-from core.engine.scenario.load import load_blobs, load_paths, load_text
+from core.engine.scenario.load import load_paths, load_text
 from core.engine.simulation.run import Simulation
 from core.engine.trace.records import Attempt
 from tests.engine.inputs.samples import (
@@ -18,13 +18,14 @@ from tests.engine.inputs.samples import (
     as_json,
     deployment,
     dumped,
-    manifest,
+    load_blobs,
     node,
     notes,
     only,
     pod,
     titles,
 )
+from tests.support.manifests import manifest
 
 OBJECTS = [node(), pod()]
 EXPECTED = ["Node n1", "Pod default/web"]

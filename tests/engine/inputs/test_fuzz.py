@@ -13,9 +13,8 @@ from core.engine.errors import InputError
 from core.engine.scenario.formats.yaml_blocks import BlockReader
 from core.engine.scenario.formats.yaml_values import YamlReader
 from core.engine.scenario.limits import Limits
-from core.engine.scenario.load import load_blobs
 from tests.engine.inputs import test_admission, test_formats, test_privacy
-from tests.engine.inputs.samples import as_json, dumped, node, scenario
+from tests.engine.inputs.samples import as_json, dumped, load_blobs, node, scenario
 
 ROUNDS = int(os.environ.get("TEST_FUZZ_ROUNDS", "700"))
 ODD_VALUES = [

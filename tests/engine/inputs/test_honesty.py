@@ -1,18 +1,9 @@
 import pytest
 
 from core.engine.scenario.agreement import cluster_message, compare_messages
-from tests.engine.inputs.samples import (
-    deployment,
-    dumped,
-    load,
-    manifest,
-    node,
-    notes,
-    only,
-    pod,
-    scenario,
-)
+from tests.engine.inputs.samples import deployment, dumped, load, node, notes, only, pod, scenario
 from tests.engine.inputs.test_admission import claim
+from tests.support.manifests import manifest
 
 NODE = dumped(node())
 WITH_CLAIM = pod(volumes=[{"name": "v", "persistentVolumeClaim": {"claimName": "logs"}}])

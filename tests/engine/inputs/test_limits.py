@@ -4,8 +4,7 @@ import tracemalloc
 import pytest
 
 from core.engine.errors import InputError
-from core.engine.scenario.load import load_blobs
-from tests.engine.inputs.samples import as_json, deployment, node, pod, scenario
+from tests.engine.inputs.samples import as_json, deployment, load_blobs, node, pod, scenario
 from tests.engine.inputs.test_formats import zipped
 
 LAUGHS = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

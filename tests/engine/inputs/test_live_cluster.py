@@ -4,9 +4,8 @@ import os
 import pytest
 
 from core.engine.errors import InputError
-from core.engine.scenario.load import load_blobs
 from schedviz.live_cluster import Kubectl, snapshot_lines, take_snapshot
-from tests.engine.inputs.samples import dumped, node, notes, titles
+from tests.engine.inputs.samples import dumped, load_blobs, node, notes, titles
 
 # Lists nodes, does not serve devices, and forbids the rest.
 KUBECTL = f"""#!/bin/sh

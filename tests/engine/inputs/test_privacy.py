@@ -15,12 +15,12 @@ from tests.engine.inputs.samples import (
     deployment,
     dumped,
     load,
-    manifest,
     node,
     only,
     pod,
     scenario,
 )
+from tests.support.manifests import manifest
 
 EXEC = {"exec": {"command": [SECRET]}}
 LEAKY = container(

@@ -17,12 +17,12 @@ from tests.engine.inputs.samples import (
     deployment,
     dumped,
     load,
-    manifest,
     node,
     pod,
     scenario,
     titles,
 )
+from tests.support.manifests import manifest
 
 EXAMPLES = sorted((Path(core.__file__).parent / "examples").rglob("*.yaml"))
 

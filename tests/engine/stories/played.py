@@ -8,6 +8,7 @@ from core.engine.explain.story import tell_story
 from core.engine.scenario.load import load_text
 from core.engine.simulation.run import Simulation
 from core.engine.trace import records as rec
+from tests.support.manifests import pod
 
 HOSTNAME = "kubernetes.io/hostname"
 TAINT = {"key": "gpu", "value": "present", "effect": "NoSchedule"}
@@ -23,28 +24,9 @@ def node(name, cpu=4, labels=None, **spec):
     }
 
 
-def pod(name, cpu=1, labels=None, **spec):
-    container = {"name": "main", "image": "app", "resources": {"requests": {"cpu": str(cpu)}}}
-    return {
-        "apiVersion": "v1",
-        "kind": "Pod",
-        "metadata": {"name": name, "labels": labels or {}},
-        "spec": {"containers": [container], **spec},
-    }
-
-
 def avoiding(**labels):
     term = {"topologyKey": HOSTNAME, "labelSelector": {"matchLabels": labels}}
     return {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}
-
-
-def priority_class(name, value):
-    kind = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass"}
-    return {**kind, "metadata": {"name": name}, "value": value}
-
-
-def create(at, document, **more):
-    return {"at": at, "create": document, **more}
 
 
 def patch(at, kind, name, **merge):

@@ -6,7 +6,8 @@ from core.engine.explain.preemption import explain_preemption
 from core.engine.explain.quirks import attempt_quirks
 from core.engine.explain.rejections import group_rejections
 from core.engine.explain.scores import Scoreboard
-from tests.engine.stories.played import TAINT, node, play, pod, priority_class
+from tests.engine.stories.played import TAINT, node, play
+from tests.support.manifests import pod, priority_class
 
 MIXED = (
     node("small", cpu=1),

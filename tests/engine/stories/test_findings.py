@@ -1,18 +1,8 @@
 """Missed wake-ups and wasted retries."""
 
 from core.engine.explain.missed import Ending
-from tests.engine.stories.played import (
-    HOSTNAME,
-    REPELLED,
-    TAINT,
-    create,
-    delete,
-    node,
-    patch,
-    play,
-    pod,
-    priority_class,
-)
+from tests.engine.stories.played import HOSTNAME, REPELLED, TAINT, delete, node, patch, play
+from tests.support.manifests import create, pod, priority_class
 
 LONER_LEAVES = delete("20s", "loner")
 

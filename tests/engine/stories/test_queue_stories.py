@@ -11,7 +11,8 @@ from core.engine.explain.quirks import requeue_quirks, wait_quirks
 from core.engine.explain.timeline import WIDTH, Axis, Lane
 from core.engine.trace.blocks import CODES
 from core.engine.trace.places import Place
-from tests.engine.stories.played import REPELLED, TAINT, create, node, patch, play, pod
+from tests.engine.stories.played import REPELLED, TAINT, node, patch, play
+from tests.support.manifests import create, pod
 
 UNTAINT = patch("30s", "Node", "gpu", spec={"taints": None})
 

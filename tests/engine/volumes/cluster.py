@@ -7,15 +7,12 @@ from core.engine.simulation.run import RunOptions, Simulation
 from core.engine.trace.facts import sentences_about
 from core.engine.trace.records import Attempt, AttemptEnd, Notice
 from tests.support import manifests
+from tests.support.manifests import manifest
 
 ZONE = "topology.kubernetes.io/zone"
 HOST = "kubernetes.io/hostname"
 DRIVER = "disk.example.com"
 BOUND = {"pv.kubernetes.io/bind-completed": "yes"}
-
-
-def manifest(kind, name, version="v1", **fields):
-    return {"apiVersion": version, "kind": kind, "metadata": {"name": name}, **fields}
 
 
 def with_metadata(obj, **metadata):

@@ -9,7 +9,6 @@ from tests.engine.volumes.cluster import (
     bound,
     claim,
     csi_node,
-    manifest,
     node,
     pod,
     storage_class,
@@ -17,6 +16,7 @@ from tests.engine.volumes.cluster import (
     where,
     with_metadata,
 )
+from tests.support.manifests import manifest
 
 STORAGE = "storage.k8s.io/v1"
 ZONE_B = [{"matchLabelExpressions": [{"key": ZONE, "values": ["b"]}]}]

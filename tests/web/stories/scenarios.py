@@ -2,7 +2,8 @@
 
 from core.engine.trace.records import Attempt, Event
 from core.services.trace import Trace
-from tests.engine.stories.played import REPELLED, TAINT, create, delete, node, patch, pod, scenario
+from tests.engine.stories.played import REPELLED, TAINT, delete, node, patch, scenario
+from tests.support.manifests import create, pod
 
 # `web` waits through two events and is woken by a third; `huge` is woken in vain.
 TAINT_LIFTED = scenario(

@@ -2,7 +2,8 @@
 
 from core.examples import examples
 from schedviz.sdk import Plugin
-from tests.engine.stories.played import create, node, pod, priority_class, scenario
+from tests.engine.stories.played import node, scenario
+from tests.support.manifests import create, pod, priority_class
 from tests.web.dashboard.pages import get, words
 from tests.web.stories.scenarios import TAINT_LIFTED, attempts_of, event_seq
 

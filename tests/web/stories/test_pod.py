@@ -7,7 +7,9 @@ from django.urls import reverse
 
 from core.engine.trace.records import Attempt, Event, Transition
 from core.services.trace import Trace
-from tests.engine.stories.played import TAINT, create, node, patch, pod, priority_class, scenario
+from tests.engine.stories.played import TAINT, node, patch, scenario
+from tests.support import manifests
+from tests.support.manifests import create, pod, priority_class
 from tests.support.traces import EVENTFUL
 from tests.web.dashboard.pages import MARKUP, get, words
 from tests.web.stories.scenarios import MISSED, TAINT_LIFTED, attempts_of, pod_number
@@ -79,6 +81,17 @@ def test_a_dumped_pod_shows_that_its_cluster_said_the_same(client, play):
     assert TAINT_MESSAGE in text and "the same message, to the letter" in text
     assert "gpu : the pod does not tolerate gpu=present:NoSchedule" in text
     assert "This history is simulated" in text
+
+
+@pytest.mark.parametrize("is_dumped", [True, False])
+def test_only_a_dumped_pod_has_a_simulated_history_even_with_no_message(client, play, is_dumped):
+    web = manifests.pod("web")
+    if is_dumped:
+        web["metadata"] |= {"uid": "1", "creationTimestamp": "2026-01-01T00:00:00Z"}
+
+    text = read(client, play(manifests.text_of(manifests.node("a"), web)))
+
+    assert ("This history is simulated" in text) is is_dumped
 
 
 def test_a_claim_that_the_dump_lacks_is_unknown_and_both_messages_show(client, play):
