@@ -18,7 +18,7 @@ class OwnedReply(Reply):
     created_at: datetime
 
 
-class Note(Reply):
+class Notice(Reply):
     level: Literal["info", "warning"]
     message: str
     subject: str

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from core import models
 from core.api.common import Name, Page, Paging, Payload, Reply, editable, visible
-from core.api.owned import Change, Note, OwnedReply, apply_change, owned_fields
+from core.api.owned import Change, Notice, OwnedReply, apply_change, owned_fields
 from core.services import archive, runs
 from core.views.downloads import export_response
 
@@ -145,9 +145,9 @@ def export_run(request: HttpRequest, run_id: int) -> HttpResponseBase:
     return export_response(request, run)
 
 
-@router.get("/runs/{int:run_id}/notes", response=Page[Note])
-def list_notes(request: HttpRequest, run_id: int, paging: Query[Paging]) -> Page[Note]:
+@router.get("/runs/{int:run_id}/notices", response=Page[Notice])
+def list_notices(request: HttpRequest, run_id: int, paging: Query[Paging]) -> Page[Notice]:
     """What the run assumed, could not model, or found held up."""
     found = visible(models.Run, request, run_id).notices.order_by("seq")
     rows = found.values("level", "message", "subject")
-    return paging.of(rows, found.count(), lambda page: map(Note.model_validate, page))
+    return paging.of(rows, found.count(), lambda page: map(Notice.model_validate, page))

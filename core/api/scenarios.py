@@ -6,7 +6,7 @@ from pydantic import Field
 from core import models
 from core.api.clusters import listed
 from core.api.common import Name, Page, Paging, Payload, editable, visible
-from core.api.owned import Change, Note, OwnedReply, apply_change, owned_fields
+from core.api.owned import Change, Notice, OwnedReply, apply_change, owned_fields
 from core.services import uploads
 
 router = Router(tags=["Scenarios"], by_alias=True)
@@ -21,7 +21,7 @@ class Scenario(OwnedReply):
     """If not, upload the files again with a `clusterId`."""
     ignored: dict[str, int]
     """Objects that do not bear on scheduling, by kind."""
-    notes: list[Note]
+    notices: list[Notice]
     """What was assumed about the input, or is missing from it."""
 
 
@@ -37,8 +37,8 @@ def _show(scenario: models.Scenario) -> Scenario:
         cluster_id=scenario.cluster_id,
         has_nodes=scenario.has_nodes,
         ignored=uploads.report_of(scenario).ignored,
-        notes=[
-            Note(level=level, message=message, subject=subject)
+        notices=[
+            Notice(level=level, message=message, subject=subject)
             for level, message, subject in scenario.notes
         ],
     )

@@ -58,7 +58,7 @@ def test_a_server_calls_only_what_its_operator_provides(start_server, tmp_path):
         config = allowed.config(tlsConfig={"certData": key, "keyData": key})
         run = submit(server.http, text_of(*CLUSTER, config=config, until="0s"))
         wait_for_run(server.http, run)
-        assert "client key" in server.http.get(f"/api/v1/runs/{run}/notes").text
+        assert "client key" in server.http.get(f"/api/v1/runs/{run}/notices").text
         shown = server.http.get(f"/runs/{run}/scenario/").text
         assert "filterVerb" in shown
         assert key not in shown + server.log

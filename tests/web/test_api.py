@@ -181,7 +181,7 @@ def test_an_export_imports_as_the_same_run(run):
     assert response["Content-Disposition"] == 'attachment; filename="a-quoted-name.schedviz"'
     exported = response.getvalue()
     copy = f"runs/{upload(exported, path='runs/import', field='file')['id']}"
-    for part in ("pods", "attempts", "transitions", "notes"):
+    for part in ("pods", "attempts", "transitions", "notices"):
         assert get(f"{copy}/{part}") == get(f"{run}/{part}")
     assert "damaged" in upload(exported[:-20], 422, "runs/import", "file")["detail"]
 
