@@ -11,7 +11,7 @@ from core.engine.scheduler.binding import Binding
 from core.engine.scheduler.cycle import AttemptError, Cycle
 from core.engine.scheduler.host import SCHEDULER
 from core.engine.scheduler.post_filtering import run_post_filters
-from core.engine.scheduler.queue.entry import MOST_LATE_FAILURES, MOST_QUICK_FAILURES, QueuedPod
+from core.engine.scheduler.queue.entry import MOST_QUICK_FAILURES, MOST_UPHEAVALS, QueuedPod
 from core.engine.scheduler.scoring import choose_node, score_nodes
 from core.engine.trace.attempts import Result
 from core.engine.trace.records import Attempt, AttemptEnd
@@ -130,6 +130,9 @@ class Flight:
         if nomination and nomination.node:
             self.record.nominated_node = self.handle.nodes.row_of(nomination.node)
             self.record.victims = nomination.victims
+            self.entry.preemptions += 1
+            if self.entry.preemptions >= MOST_UPHEAVALS:
+                self.scheduler.futile_preemptor = self.entry
         rejectors = [(name, book[n].status.code) for name, n in search.rejectors(cycle, found)]
         message = search.failure_message(cycle, found, diagnosis, suffix)
         self._failure = (Result.UNSCHEDULABLE, message, rejectors)
@@ -148,7 +151,7 @@ class Flight:
         nothing_new = entry.failed_attempt_seq > self.scheduler.last_change.seq
         same_instant = entry.queued_at_ms == handle.clock.now_ms
         repeats = nothing_new and same_instant
-        if same_instant and entry.late_failures >= MOST_LATE_FAILURES:
+        if same_instant and entry.late_failures + entry.preemptions >= MOST_UPHEAVALS:
             entry.quick_failures = MOST_QUICK_FAILURES
         elif repeats or not (nothing_new and entry.is_spinning):
             entry.quick_failures = entry.quick_failures + 1 if repeats else 0

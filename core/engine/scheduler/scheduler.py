@@ -37,6 +37,7 @@ class Scheduler:
         self.attempts = 0
         # The latest change in the cluster, the scheduler's notes on failed pods aside.
         self.last_change = Moment(0, 0)
+        self.futile_preemptor: QueuedPod | None = None  # has preempted too often to be believed
         self._options = options
         handle.activate = self.requeuer.activate
         self.configure(config)

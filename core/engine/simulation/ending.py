@@ -1,7 +1,7 @@
 """When a run without `until` has nothing more to show."""
 
 from core.engine.clock import SECOND_MS
-from core.engine.scheduler.queue.entry import MOST_LATE_FAILURES, QueuedPod
+from core.engine.scheduler.queue.entry import MOST_UPHEAVALS, QueuedPod
 from core.engine.scheduler.scheduler import Scheduler
 from core.engine.trace.places import Place
 
@@ -19,11 +19,21 @@ def has_settled(scheduler: Scheduler, last_step_ms: int) -> bool:
         return True
     if scheduler.handle.clock.now_ms - last_step_ms < _OTHER_LOOPS_MS:
         return False
-    looping = next((e for e in entries if e.late_failures >= MOST_LATE_FAILURES), None)
+    looping = next((e for e in entries if e.late_failures >= MOST_UPHEAVALS), None)
     if looping:
         message = "It keeps failing after a node is chosen, so the run stops here. Set `until`."
         scheduler.handle.recorder.notice(message, looping.pod.title)
     return looping is not None
+
+
+def preempts_in_vain(scheduler: Scheduler) -> bool:
+    """Its victims' grace periods would keep the run going for ever."""
+    entry = scheduler.futile_preemptor
+    if entry is None or entry.pod.metadata.uid not in scheduler.queues.entries:
+        return False
+    message = "It keeps preempting and is never bound, so the run stops here. Set `until`."
+    scheduler.handle.recorder.notice(message, entry.pod.title)
+    return True
 
 
 def _has_settled(scheduler: Scheduler, entry: QueuedPod, quiet_ms: int) -> bool:

@@ -20,7 +20,7 @@ from core.engine.scheduler.informer import Informer
 from core.engine.scheduler.options import RunOptions
 from core.engine.scheduler.scheduler import Scheduler
 from core.engine.simulation.controllers.manager import ControllerManager
-from core.engine.simulation.ending import has_settled
+from core.engine.simulation.ending import has_settled, preempts_in_vain
 from core.engine.simulation.journal import Journal
 from core.engine.simulation.steps.apply import apply_step
 from core.engine.simulation.world import World
@@ -53,6 +53,7 @@ class Simulation:
         self._controllers = ControllerManager(world)
         self._branch_steps: deque[tuple[int, int, Step]] = deque()  # after which seq, which step
         self._last_step_ms = 0
+        self._final_step_ms = max((int(step.at) for step in scenario.spec.steps), default=0)
         world.settle, world.reconfigure = self._settle, self._informer.reconfigure
 
     def batches(self) -> Iterator[list[AnyRecord]]:
@@ -142,6 +143,8 @@ class Simulation:
     def _goes_on_to(self, due_ms: int) -> bool:
         if self.until_ms is not None:
             return due_ms <= self.until_ms
+        if self.clock.now_ms >= self._final_step_ms and preempts_in_vain(self.scheduler):
+            return False
         return bool(self.clock.foreground_timers) or not has_settled(
             self.scheduler, self._last_step_ms
         )

@@ -2,9 +2,11 @@
 
 from itertools import islice
 
+import pytest
+
 from core.engine.scenario.load import load_text
 from core.engine.simulation.run import Simulation
-from core.engine.trace.records import Attempt
+from core.engine.trace.records import Attempt, Notice
 from schedviz import sdk
 from tests.engine.answers.asking import workload
 from tests.support.manifests import create, node, play, pod, text_of, timeline, trace_of
@@ -35,17 +37,21 @@ def test_activation_of_a_pod_that_is_made_to_wait_out_its_backoff():
     assert {result for _, result in timeline(run)} == {"Unschedulable"}
 
 
-def test_time_passes_while_a_pod_preempts_and_is_refused_for_ever():
+@pytest.mark.parametrize("point", ["preFilter", "reserve"])
+@pytest.mark.parametrize("grace_s", [0, 30])
+def test_a_run_ends_though_a_pod_preempts_and_is_refused_for_ever(point, grace_s):
     refusal = {
         "name": "never",
         "podSelector": {"matchLabels": {"app": "web"}},
-        "reserve": [{"code": "Unschedulable"}],
+        point: [{"code": "Unschedulable"}],
     }
-    filler = workload("ReplicaSet", pod("filler", cpu="4", terminationGracePeriodSeconds=0))
+    filler = workload("ReplicaSet", pod("filler", cpu="4", terminationGracePeriodSeconds=grace_s))
     steps = [create("1s", pod("web", labels={"app": "web"}, priority=10))]
-    text = text_of(node("a"), filler, steps=steps, plugins=[refusal], until="2s")
+    text = text_of(node("a"), filler, steps=steps, plugins=[refusal])
     simulation = Simulation(load_text(text))
     assert len(list(islice(iter(simulation.step, False), 3000))) < 3000
+    notices = [each.message for each in simulation.recorder.take() if type(each) is Notice]
+    assert notices[-1].startswith("It keeps preempting and is never bound")
 
 
 def test_a_run_does_not_end_in_the_attempt_that_binds_its_last_pod():

@@ -11,8 +11,8 @@ from core.engine.trace.records import Backoff, Transition
 
 # A real scheduler would spin on such a pod while its clock ran on. Ours would stand still.
 MOST_QUICK_FAILURES = 20
-# A failed binding can change the cluster (by its evictions, say), so it could go on for ever.
-MOST_LATE_FAILURES = 200
+# A preemption or a failed binding changes the cluster, so either could go on for ever.
+MOST_UPHEAVALS = 200
 
 
 @dataclass(slots=True, eq=False)
@@ -35,6 +35,7 @@ class QueuedPod:
     failed_attempt_seq: int = 0  # where its last failed attempt began
     quick_failures: int = 0  # in a row, with no time passing and no change in the cluster
     late_failures: int = 0  # after a node was chosen
+    preemptions: int = 0
 
     @property
     def is_spinning(self) -> bool:
