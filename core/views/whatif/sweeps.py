@@ -24,7 +24,7 @@ from core.services.whatif.configurations import (
     with_strategy,
 )
 from core.views.actions import find_editable
-from core.views.whatif.changes import located, yaml_field
+from core.views.whatif.change import located, yaml_field
 from core.views.whatif.compare import RUNS_OFFERED
 
 _OWN = "Unchanged"

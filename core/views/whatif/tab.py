@@ -15,8 +15,20 @@ from core.models import Question, Status
 from core.services.whatif import jobs
 from core.views.cursor import Cursor, cursor_at, find_run, read_cursor, render_run, whole_number
 from core.views.whatif import choosing
-from core.views.whatif.changes import CHANGES
+from core.views.whatif.change import Change
+from core.views.whatif.configuration_change import Configure
+from core.views.whatif.node_changes import AddNodes, LoseZone, TakeNodes
+from core.views.whatif.object_changes import Apply, Edit, Scale
 
+CHANGES: dict[str, type[Change]] = {
+    "nodes": AddNodes,
+    "drain": TakeNodes,
+    "zone": LoseZone,
+    "scale": Scale,
+    "edit": Edit,
+    "apply": Apply,
+    "configure": Configure,
+}
 _BRANCHES_SHOWN = 12
 _NODES_SHOWN = 6
 _READ_OR_ASK = require_http_methods(["GET", "HEAD", "POST"])

@@ -1,0 +1,95 @@
+"""What the forms of the What if tab share: each turns what was typed into scenario steps."""
+
+import re
+from typing import Any, ClassVar
+
+from django import forms
+from django.http import QueryDict
+
+from core.engine.clock import format_duration
+from core.engine.errors import InputError
+from core.engine.kube.meta import Json
+from core.engine.scenario.duration import Duration
+from core.models import Run
+from core.models.owned import Viewer
+from core.services import runs
+from core.services.whatif.branches import RUN_ON_MS, fixed_end_ms
+from core.views.cursor import Cursor
+
+# The user wrote no step, so its place in the branch's scenario would mean nothing to them.
+_STEP_PATH = re.compile(r"^(spec\.)?steps\[\d+\]\.?\w*\.?(merge\.?)?")
+
+
+def name_field(label: str, help_text: str = "") -> forms.CharField:
+    attrs = {"list": "suggestions", "autocomplete": "off", "spellcheck": "false", "class": "mono"}
+    return forms.CharField(label=label, help_text=help_text, widget=forms.TextInput(attrs))
+
+
+def yaml_field(label: str, help_text: str = "", *, required: bool = True) -> forms.CharField:
+    widget = forms.Textarea({"rows": 18, "spellcheck": "false", "wrap": "off"})
+    return forms.CharField(
+        label=label, help_text=help_text, strip=False, required=required, widget=widget
+    )
+
+
+class Change(forms.Form):
+    title: ClassVar[str]
+    about: ClassVar[str]
+    blamed: ClassVar[str]  # the field that gets the engine's complaints
+
+    def __init__(self, cursor: Cursor, query: QueryDict, data: QueryDict | None = None) -> None:
+        self.cursor, self.query = cursor, query
+        self.warning = ""
+        super().__init__(data, auto_id=f"{type(self).__name__}-%s", initial=self.first_values())
+        if (end_ms := fixed_end_ms(cursor.run)) is not None:
+            at_end = cursor.seq == cursor.run.last_seq
+            self.fields["until"] = forms.CharField(
+                label="Run until",
+                initial=format_duration(end_ms + RUN_ON_MS * at_end),
+                help_text=f"This run stops at {format_duration(end_ms)}.",
+            )
+
+    def first_values(self) -> dict[str, Any]:
+        return {}
+
+    def suggestions(self) -> list[str]:
+        return []
+
+    def plan(self, given: dict[str, Any]) -> tuple[str, list[Json]]:
+        """The branch's name and its steps. May raise InputError."""
+        raise NotImplementedError
+
+    def clean_until(self) -> str:
+        text: str = self.cleaned_data["until"]
+        try:
+            until_ms = Duration.parse(text)
+        except ValueError as error:
+            raise forms.ValidationError(f"{str(error).capitalize()}, not “{text}”.") from None
+        if until_ms < (now_ms := self.cursor.trace.at_ms(self.cursor.seq)):
+            raise forms.ValidationError(f"That is before the change, at {format_duration(now_ms)}.")
+        return text
+
+    def start(self, user: Viewer) -> Run | None:
+        """The branch, or None once the form holds the reason why not."""
+        if not self.is_valid():
+            return None
+        try:
+            return self._branch(user, self.cleaned_data)
+        except InputError as error:
+            if _STEP_PATH.match(error.field):
+                field = _STEP_PATH.sub("", error.field)
+                error = InputError(error.problem, field=field, value=error.value)
+            self.add_error(self.blamed, located(error))
+            return None
+
+    def _branch(self, user: Viewer, given: dict[str, Any]) -> Run:
+        name, steps = self.plan(given)
+        run, seq = self.cursor.run, self.cursor.seq
+        return runs.branch(run, user, name=name, at_seq=seq, steps=steps, until=given.get("until"))
+
+
+def located(error: InputError) -> str:
+    """Typed text has lines, but no file name."""
+    bare = InputError(error.problem, subject=error.subject, field=error.field, value=error.value)
+    is_typed = error.origin.line and not error.origin.file
+    return f"Line {error.origin.line}: {bare}" if is_typed else str(bare)
