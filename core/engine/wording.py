@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     """`1 node`, `5,000 nodes`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    plural = plural or noun + ("es" if noun.endswith("s") else "s")
+    return f"{number:,} {noun if number == 1 else plural}"
 
 
 def listed(words: Sequence[str], limit: int = 5, joint: str = "and", total: int = 0) -> str:

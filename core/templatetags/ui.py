@@ -11,6 +11,7 @@ from django.urls import reverse
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString
 
+from core.engine import wording
 from core.engine.clock import SECOND_MS, format_duration
 from core.engine.kube.quantity import describe_amount
 from core.engine.trace.places import Place
@@ -237,5 +238,4 @@ def number(value: object) -> str:
 @register.filter
 def counted(count: int, noun: str) -> str:
     """`noun` is the singular, or `singular,plural` where adding an s will not do."""
-    singular, _, plural = noun.partition(",")
-    return f"{number(count)} {singular if count == 1 else plural or singular + 's'}"
+    return wording.counted(count, *noun.split(","))

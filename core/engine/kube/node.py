@@ -1,6 +1,6 @@
 """Nodes, their taints, and the tolerations that answer them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import field
@@ -13,6 +13,10 @@ ZONE_LABEL = "topology.kubernetes.io/zone"
 REGION_LABEL = "topology.kubernetes.io/region"
 BETA_ZONE_LABEL = "failure-domain.beta.kubernetes.io/zone"
 BETA_REGION_LABEL = "failure-domain.beta.kubernetes.io/region"
+
+
+def zone_of(labels: Mapping[str, str]) -> str:
+    return labels.get(ZONE_LABEL) or labels.get(BETA_ZONE_LABEL, "")
 
 
 class Taint(Value, kw_only=True, frozen=True):

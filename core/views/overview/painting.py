@@ -10,8 +10,8 @@ from core.engine.trace.blocks import NONE
 from core.engine.trace.records import Attempt
 from core.engine.trace.status import Status
 from core.engine.trace.vocabulary import PASSED, Ints
+from core.services.stories.attempts import read_attempts
 from core.views.cursor import Cursor, Selection
-from core.views.overview.reading import read_attempts
 
 # Tones from 0 to 100 are shades. static/js/map.js knows these others by the same names.
 ABSENT = -1  # not evaluated, or has none of the resource
@@ -83,7 +83,8 @@ def selected_attempt(cursor: Cursor, selection: Selection | None) -> Attempt | N
         seq = selection.number
     elif selection and selection.kind == "pod" and selection.number < len(cursor.trace.pods):
         seq = int(cursor.state.last_attempts[selection.number])
-    return read_attempts(cursor, [seq])[0] if cursor.trace.kind_at(seq) is Attempt else None
+    trace = cursor.trace
+    return read_attempts(trace, [seq], cursor.seq)[0] if trace.kind_at(seq) is Attempt else None
 
 
 def explain_node(cursor: Cursor, attempt: Attempt, node: int) -> str:

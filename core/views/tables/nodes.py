@@ -8,7 +8,7 @@ import numpy as np
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
-from core.engine.kube.node import BETA_ZONE_LABEL, ZONE_LABEL
+from core.engine.kube.node import zone_of
 from core.engine.trace.blocks import NodeInfo
 from core.engine.trace.vocabulary import Ints
 from core.views.cursor import read_cursor, render_run
@@ -56,7 +56,9 @@ def nodes(request: HttpRequest, run_id: int) -> HttpResponse:
         return percent_full(*usage.columns(resource))
 
     def zone_ranks() -> Ints:
-        zones = [_zone(state.nodes[n]) if n in state.nodes else "" for n in range(len(names))]
+        zones = [
+            zone_of(state.nodes[n].labels) if n in state.nodes else "" for n in range(len(names))
+        ]
         return np.unique(zones, return_inverse=True)[1]
 
     keys: listing.SortKeys = {
@@ -74,12 +76,14 @@ def nodes(request: HttpRequest, run_id: int) -> HttpResponse:
         "states": list(_STATES),
         "totals": [usage.total(resource, found) for resource in resources],
         "rows": [
-            NodeRow(n, names[n], state.nodes[n], _zone(state.nodes[n]), usage.gauges(n, resources))
+            NodeRow(
+                n,
+                names[n],
+                state.nodes[n],
+                zone_of(state.nodes[n].labels),
+                usage.gauges(n, resources),
+            )
             for n in page.object_list
         ],
     }
     return render_run(request, cursor, "tables/nodes.html", context, tab="run_nodes")
-
-
-def _zone(node: NodeInfo) -> str:
-    return node.labels.get(ZONE_LABEL) or node.labels.get(BETA_ZONE_LABEL, "")

@@ -12,8 +12,9 @@ from core.engine.kube.meta import Json, Resource
 from core.engine.kube.patch import merge_patch
 from core.engine.kube.workloads import RUN_TIME_ANNOTATION
 from core.engine.scenario.steps import Arrivals
-from core.engine.simulation.steps.targets import STEP, announce, counted
+from core.engine.simulation.steps.targets import STEP, announce
 from core.engine.simulation.world import World
+from core.engine.wording import counted
 
 
 def start_arrivals(world: World, manifest: Json, count: int, arrivals: Arrivals) -> None:

@@ -10,8 +10,9 @@ from core.engine.simulation.controllers.budgets import DisruptionController
 from core.engine.simulation.controllers.nodes import NodeController
 from core.engine.simulation.steps.evictions import Evictions, Request
 from core.engine.simulation.steps.nodes import set_cordon
-from core.engine.simulation.steps.targets import announce, counted, find_nodes
+from core.engine.simulation.steps.targets import announce, find_nodes
 from core.engine.simulation.world import World
+from core.engine.wording import counted
 
 _STALL_MS = 5 * 60 * SECOND_MS  # With no progress for this long, a drain is reported as held up.
 _MIRROR = "kubernetes.io/config.mirror"

@@ -5,8 +5,9 @@ from core.engine.kube.meta import Json, Resource
 from core.engine.kube.patch import merge_patch
 from core.engine.kube.selectors import compile_selector
 from core.engine.scenario.steps import Delete, Patch
-from core.engine.simulation.steps.targets import STEP, announce, counted, find, select
+from core.engine.simulation.steps.targets import STEP, announce, find, select
 from core.engine.simulation.world import World
+from core.engine.wording import counted
 
 # Others set these, so a manifest that leaves them out leaves them alone.
 _SET_BY_OTHERS = ("replicas", "nodeName", "volumeName", "claimRef", "unschedulable")

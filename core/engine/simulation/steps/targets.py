@@ -3,21 +3,18 @@
 from core.engine.errors import InputError
 from core.engine.kube.kinds import KINDS
 from core.engine.kube.meta import Resource, object_key
-from core.engine.kube.node import BETA_ZONE_LABEL, ZONE_LABEL, Node
+from core.engine.kube.node import Node, zone_of
 from core.engine.kube.selectors import LabelSelector, compile_selector
 from core.engine.scenario.steps import Nodes, Target
 from core.engine.simulation.world import World
 from core.engine.trace.records import StepApplied
+from core.engine.wording import counted
 
 STEP = "step"
 
 
 def announce(world: World, summary: str) -> None:
     world.recorder.add(StepApplied(0, 0, summary))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def find(world: World, target: Target) -> Resource | None:
@@ -53,18 +50,17 @@ def find_nodes(world: World, choice: Nodes) -> tuple[list[Node], str]:
         found = list(select(world, target, choice.selector))
         phrase = f"{counted(len(found), 'node')} matching {compile_selector(choice.selector)}"
     else:
-        found = [node for node in world.store.list(Node) if _zone_of(node) == choice.zone]
+        found = [
+            node for node in world.store.list(Node) if zone_of(node.metadata.labels) == choice.zone
+        ]
         phrase = f"zone {choice.zone} ({counted(len(found), 'node')})"
         if not found:
-            zones = sorted({_zone_of(node) for node in world.store.list(Node)} - {""})
+            zones = sorted(
+                {zone_of(node.metadata.labels) for node in world.store.list(Node)} - {""}
+            )
             known = f"the zones are {', '.join(zones[:20])}" if zones else "no node has a zone"
             raise InputError(f"no node is in this zone; {known}", field="zone", value=choice.zone)
     return [node for node in found if isinstance(node, Node)], phrase
-
-
-def _zone_of(node: Node) -> str:
-    labels = node.metadata.labels
-    return labels.get(ZONE_LABEL) or labels.get(BETA_ZONE_LABEL, "")
 
 
 def _namespace(target: Target) -> str:
