@@ -15,3 +15,12 @@ def merge_patch(target: Json, patch: Json) -> Json:
         else:
             merged[key] = value
     return merged
+
+
+def value_at(document: object, *path: str) -> object:
+    """None where the path is absent. A patch is not validated, so any level may be no mapping."""
+    for key in path:
+        if not isinstance(document, dict):
+            return None
+        document = document.get(key)
+    return document

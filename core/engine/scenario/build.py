@@ -24,10 +24,12 @@ from core.engine.scenario.documents import (
     InputReport,
     Snapshot,
 )
+from core.engine.scenario.foresight import check_targets
 from core.engine.scenario.gaps import Gaps
 from core.engine.scenario.limits import Limits, collector_paused
 from core.engine.scenario.model import Scenario
 from core.engine.scenario.node_groups import NodeGroup, group_nodes
+from core.engine.scenario.run_time import check_run_time
 from core.engine.scenario.script import (
     CheckedSteps,
     ScenarioDocument,
@@ -69,6 +71,11 @@ def build_scenario(documents: Sequence[Document], report: InputReport | None = N
         notes = [*cluster.notes, *gaps.notes(typed.spec, config, steps)]
         for name in lacking_namespaces(cluster.all(), steps.created):
             cluster.add_implied(namespace(name))
+        has_nodes = bool(cluster.by_kind["Node"]) or steps.adds_nodes
+        # Without nodes it may yet be put on a cluster, which brings objects of every kind.
+        if has_nodes:
+            with _Inside(script):
+                check_targets(steps.numbered, cluster.by_kind)
         objects = list(cluster.in_order())
     report = replace(report or InputReport(), missing=gaps.missing_kinds)
     return Scenario(
@@ -81,7 +88,7 @@ def build_scenario(documents: Sequence[Document], report: InputReport | None = N
         notes=[*report.notes, *notes],
         report=report,
         unknown_claims=gaps.unknown_claims,
-        has_nodes=bool(cluster.by_kind["Node"]) or steps.adds_nodes,
+        has_nodes=has_nodes,
     )
 
 
@@ -162,6 +169,7 @@ class _Cluster:
                 self._room -= wanted_pods(obj)
                 if self._room < 0:
                     raise self._limits.exceeded("objects")
+            check_run_time(obj.kind, document.body)
             key = obj.key
             if earlier := self.by_kind[obj.kind].get(key):
                 self._check_repeat(earlier, obj)

@@ -14,6 +14,7 @@ from core.engine.scenario.config import read_config
 from core.engine.scenario.documents import API_VERSION, SCENARIO
 from core.engine.scenario.limits import Limits
 from core.engine.scenario.node_groups import group_nodes
+from core.engine.scenario.run_time import check_run_time
 from core.engine.scenario.spec import ScenarioSpec
 from core.engine.scenario.steps import Step
 from core.engine.scenario.strict import Strict
@@ -30,7 +31,7 @@ class CheckedSteps:
     """Steps as the simulation takes them, each on one object of a kind that it models."""
 
     def __init__(self, given: Sequence[Step], limits: Limits, at: str = "spec.steps") -> None:
-        self.steps: list[Step] = []
+        self.numbered: list[tuple[int, Step]] = []  # with the index of the step as given
         self.passed_over: list[str] = []  # kinds
         self.adds_nodes = False
         self.object_count = 0
@@ -40,12 +41,13 @@ class CheckedSteps:
         events = 0
         for index, step in enumerate(given):
             try:
-                self.steps += self._check(step)
+                self.numbered += ((index, each) for each in self._check(step))
                 events += step.count or 1
                 limits.check("events", events)
                 limits.check("objects", self.object_count)
             except InputError as error:
                 raise error.within(field=f"{at}[{index}]") from None
+        self.steps = [step for _, step in self.numbered]
 
     def _check(self, step: Step) -> Iterator[Step]:
         action = step.action
@@ -61,6 +63,8 @@ class CheckedSteps:
                     raise InputError(problem, field="kind", value=target.kind)
                 self.passed_over.append(target.kind)
                 return
+            if step.patch:
+                check_run_time(step.patch.kind, step.patch.merge, "merge")
             if step.configure is not None:
                 read_config(step.configure)
             if group := step.add_nodes:
@@ -80,6 +84,7 @@ class CheckedSteps:
                 if not isinstance(body, dict):
                     raise InputError("expected a mapping", value=body)
                 obj = validate(body)
+                check_run_time(obj.kind, body)
             except InputError as error:
                 raise error.within(field=f"items[{index}]" if is_list else "") from None
             self.adds_nodes |= obj.kind == "Node" and step.count != 0

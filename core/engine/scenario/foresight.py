@@ -1,0 +1,172 @@
+"""Steps that are bound to fail, refused before the run. Whatever is in doubt is left to the run."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+
+from core.engine.errors import InputError
+from core.engine.kube.convert import suggestion
+from core.engine.kube.defaults import CONTAINER_LISTS
+from core.engine.kube.kinds import KINDS
+from core.engine.kube.meta import Json, Resource, object_key
+from core.engine.kube.node import BETA_ZONE_LABEL, ZONE_LABEL
+from core.engine.kube.patch import value_at
+from core.engine.kube.workloads import WORKLOAD_KINDS
+from core.engine.scenario.steps import Nodes, Rollout, Step, Target
+from core.engine.wording import listed
+
+_ZONE_LABELS = (ZONE_LABEL, BETA_ZONE_LABEL)
+# What controllers make, and the kinds whose names are part of the new name.
+_NAMED_AFTER = {
+    "ReplicaSet": ("Deployment",),
+    "Pod": WORKLOAD_KINDS,
+    "PersistentVolumeClaim": (*WORKLOAD_KINDS, "Pod"),
+    "ResourceClaim": (*WORKLOAD_KINDS, "Pod"),
+}
+_SURE_OF_A_LONG_NAME = 20  # characters; a generated name may cut its owner's short
+_MOST_COMPARED = 5000
+
+
+def check_targets(
+    steps: Sequence[tuple[int, Step]], objects: Mapping[str, Mapping[str, Resource]]
+) -> None:
+    """Each step comes with its index in `spec.steps`. `objects` are those of time zero."""
+    if not any(_target(step) for _, step in steps):
+        return
+    known = _Known(objects)
+    timed = sorted((each for each in steps if each[1].after_seq is None), key=lambda e: e[1].at)
+    # A step with `afterSeq` may come before or after any other.
+    untimed = [each for each in steps if each[1].after_seq is not None]
+    for _, step in untimed:
+        known.learn(step)
+    for index, step in (*timed, *untimed):
+        known.learn(step)
+        try:
+            known.check(step)
+        except InputError as error:
+            raise error.within(field=f"spec.steps[{index}].{step.action}") from None
+
+
+def _target(step: Step) -> Target | Nodes | None:
+    action = getattr(step, step.action)
+    return action if isinstance(action, Target | Nodes) else None
+
+
+class _Known:
+    """All that may have existed so far. Nothing is forgotten, as a step may name what is gone."""
+
+    def __init__(self, objects: Mapping[str, Mapping[str, Resource]]) -> None:
+        self._names: dict[tuple[str, str], set[str]] = defaultdict(set)  # by kind and namespace
+        self._copies: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)  # how many of each
+        self._growing_groups: set[str] = set()
+        self._zones: set[str] = set()
+        self._containers: dict[tuple[str, str], set[str]] = defaultdict(set)  # by kind and key
+        for kind, of_kind in objects.items():
+            for key, obj in of_kind.items():
+                self._names[kind, obj.namespace].add(obj.name)
+                self._learn_fields(kind, key, obj.raw)
+
+    def learn(self, step: Step) -> None:
+        if manifest := step.create or step.apply:
+            kind, metadata = manifest["kind"], manifest["metadata"]
+            namespace, name = _namespace(kind, metadata.get("namespace")), metadata["name"]
+            if step.count is None:
+                self._names[kind, namespace].add(name)
+            else:
+                copies = self._copies[kind, namespace]
+                copies[name] = max(copies.get(name, 0), step.count)
+            self._learn_fields(kind, object_key(namespace, name), manifest)
+        elif group := step.add_nodes:
+            self._growing_groups.add(group.name)
+            self._learn_fields("Node", group.name, group.template)
+            self._zones.update(z for key in _ZONE_LABELS for z in group.cycle_labels.get(key, ()))
+        elif step.patch:
+            self._learn_fields(step.patch.kind, _key(step.patch), step.patch.merge)
+        elif step.rollout:
+            merge = {"spec": {"template": step.rollout.template}}
+            self._learn_fields(step.rollout.kind, _key(step.rollout), merge)
+
+    def _learn_fields(self, kind: str, key: str, body: Json) -> None:
+        if kind == "Node":
+            zones = (value_at(body, "metadata", "labels", label) for label in _ZONE_LABELS)
+            self._zones.update(zone for zone in zones if isinstance(zone, str))
+        elif kind in WORKLOAD_KINDS:
+            for field in CONTAINER_LISTS:
+                containers = value_at(body, "spec", "template", "spec", field)
+                for each in containers if isinstance(containers, list) else ():
+                    self._containers[kind, key].add(str(value_at(each, "name")))
+
+    def check(self, step: Step) -> None:
+        target = _target(step)
+        if isinstance(target, Nodes) and target.zone:
+            self._check_zone(target.zone)
+        elif isinstance(target, Nodes) and target.name:
+            self._check_name("Node", "", target.name)
+        elif isinstance(target, Target) and target.name:
+            self._check_name(target.kind, _namespace(target.kind, target.namespace), target.name)
+        if step.rollout:
+            self._check_containers(step.rollout)
+
+    def _check_zone(self, zone: str) -> None:
+        if zone not in self._zones:
+            zones = sorted(self._zones - {""})
+            known = f"the zones are {', '.join(zones[:20])}" if zones else "no node has a zone"
+            problem = f"no node is in this zone by then; {known}{suggestion(zone, zones)}"
+            raise InputError(problem, field="zone", value=zone)
+
+    def _check_containers(self, rollout: Rollout) -> None:
+        kind, key = rollout.kind, _key(rollout)
+        copied = self._containers[kind, key.rpartition("-")[0]]
+        is_copy = self._is_copy(kind, rollout.namespace, rollout.name)
+        names = sorted(self._containers[kind, key].union(copied if is_copy else ()))
+        for name in rollout.images:
+            if name not in names:
+                problem = f"no such container; there are {listed(names)}{suggestion(name, names)}"
+                raise InputError(problem, field="images", value=name)
+
+    def _check_name(self, kind: str, namespace: str, name: str) -> None:
+        if not (self._is_given(kind, namespace, name) or self._may_be_made(kind, namespace, name)):
+            within = f" in namespace {namespace}" if namespace else ""
+            hint = self._hint(kind, namespace, name)
+            problem = f"no {kind} of this name exists{within} by then{hint}"
+            raise InputError(problem, field="name", value=name)
+
+    def _is_given(self, kind: str, namespace: str, name: str) -> bool:
+        return name in self._names[kind, namespace] or self._is_copy(kind, namespace, name)
+
+    def _is_copy(self, kind: str, namespace: str, name: str) -> bool:
+        stem, _, number = name.rpartition("-")
+        is_number = number.isdecimal() and len(number) < 10
+        return is_number and int(number) < self._copies[kind, namespace].get(stem, 0)
+
+    def _may_be_made(self, kind: str, namespace: str, name: str) -> bool:
+        if kind == "Node":
+            group, _, number = name.rpartition("-")
+            return group in self._growing_groups and number.isdecimal()
+        if kind == "PersistentVolume":
+            return name.startswith("pvc-")
+        # A StatefulSet's claim has the template's name first, so the owner's may be anywhere.
+        return any(
+            f"-{owner}-"[: _SURE_OF_A_LONG_NAME + 1] in f"-{name}"
+            for maker in _NAMED_AFTER.get(kind, ())
+            for owner in (*self._names[maker, namespace], *self._copies[maker, namespace])
+        )
+
+    def _hint(self, kind: str, namespace: str, name: str) -> str:
+        for other_kind, other in sorted({*self._names, *self._copies}):
+            if other_kind == kind and self._is_given(kind, other, name):
+                return f' (there is one in "{other}": set `namespace`)'
+        return suggestion(name, islice(self._spelt_out(kind, namespace), _MOST_COMPARED))
+
+    def _spelt_out(self, kind: str, namespace: str) -> Iterator[str]:
+        for stem, count in self._copies[kind, namespace].items():
+            yield from (f"{stem}-{index}" for index in range(min(count, 100)))
+        yield from sorted(self._names[kind, namespace])
+
+
+def _namespace(kind: str, given: str | None) -> str:
+    return (given or "default") if KINDS[kind].namespaced else ""
+
+
+def _key(target: Target) -> str:
+    return object_key(_namespace(target.kind, target.namespace), target.name)

@@ -1,0 +1,23 @@
+"""The annotation that says how long a pod runs, checked when it is loaded."""
+
+from core.engine.errors import InputError
+from core.engine.kube.meta import Json
+from core.engine.kube.patch import value_at
+from core.engine.kube.workloads import RUN_TIME_ANNOTATION
+from core.engine.scenario.duration import Duration
+
+# Other workloads restart their pods, so the annotation is ignored there.
+_PATHS = {
+    "Pod": ("metadata", "annotations", RUN_TIME_ANNOTATION),
+    "Job": ("spec", "template", "metadata", "annotations", RUN_TIME_ANNOTATION),
+}
+
+
+def check_run_time(kind: str, body: Json, within: str = "") -> None:
+    """`body` is a manifest or a merge patch, found in the field `within`."""
+    if kind in _PATHS and (given := value_at(body, *_PATHS[kind])) is not None:
+        try:
+            Duration.parse(given)
+        except ValueError as error:
+            problem = InputError(str(error), field=".".join(_PATHS[kind]), value=given)
+            raise problem.within(field=within) from None
