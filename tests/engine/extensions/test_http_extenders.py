@@ -4,7 +4,8 @@ import socket
 import pytest
 
 from core.engine.errors import InputError
-from tests.support.manifests import node, play, pod, priority_class
+from core.engine.trace.records import Notice
+from tests.support.manifests import node, play, pod, priority_class, trace_of
 
 CLUSTER = node("a", cpu="64"), node("b", cpu="8"), node("c"), pod("web")
 CROWDED = (
@@ -120,6 +121,18 @@ def test_a_failed_bind_fails_the_attempt_unless_it_is_ignorable(extender):
     attempt = first_attempt(extender)
     assert (attempt.result, attempt.message) == ("Error", "no lease")
     assert first_attempt(extender, ignorable=True).result == "Scheduled"
+
+
+def test_a_real_call_to_bind_is_warned_of_once(extender):
+    extender.replies["bind"] = {}
+
+    def warnings(*objects):
+        records = trace_of(*objects, config=extender.config(), until="0s")
+        return [each.message for each in records if isinstance(each, Notice)]
+
+    (warning,) = warnings(*CLUSTER, pod("api"))
+    assert extender.url in warning and "really asked to bind" in warning
+    assert warnings(node("a"), pod("too-large", cpu="9")) == []
 
 
 def silent(handler, sent):

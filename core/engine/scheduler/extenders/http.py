@@ -91,6 +91,11 @@ class HttpExtender:
         }
 
     def bind(self, cycle: Cycle, node: str) -> None:
+        self._handle.recorder.notice(
+            f"The extender {self.name} is really asked to bind simulated pods. If it can reach a "
+            "cluster, it will try to bind pods of those names there. Leave out `bindVerb` to "
+            "prevent that."
+        )
         pod = cycle.pod
         request = {
             "PodName": pod.name,

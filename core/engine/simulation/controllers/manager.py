@@ -54,6 +54,7 @@ TRIGGERS: list[Trigger] = [
     Trigger("nodes:NodeController", ("Node",), _may_lose_pods),
     Trigger("claims.ephemeral:EphemeralVolumes", ("Pod",), _has_ephemeral_volume),
     Trigger("claims.binder:VolumeBinder", ("PersistentVolume", "PersistentVolumeClaim")),
+    Trigger("claims.volume_notices:VolumeNotices", ("PersistentVolumeClaim",)),
     Trigger("claims.device_claims:DeviceClaims", ("ResourceClaim", "ResourceClaimTemplate")),
     Trigger("claims.device_notices:DeviceNotices", ("ResourceSlice", "DeviceClass")),
 ]
