@@ -9,6 +9,7 @@ from core.engine.kube.pod import Pod
 from core.engine.scenario.build import build_scenario
 from core.engine.scenario.model import Scenario
 from core.engine.simulation.run import Simulation
+from core.engine.trace.records import AnyRecord
 from core.models import Run
 from core.services import uploads
 from core.services.claims import Claim, ClaimLost
@@ -57,13 +58,21 @@ def _play(claim: Claim, watchdog: Watchdog) -> None:
         simulation = simulation_of(run, scenario)
         batches = simulation.batches()
     writer = TraceWriter(_expected_pods(scenario))
-    while True:
-        with watchdog.engine():
-            records = next(batches, None)
-        if records is None:
-            break
+
+    def write(records: list[AnyRecord]) -> None:
         if records:
             claim.write(writer.prepare(records, simulation.recorder.vocabulary))
+
+    while True:
+        try:
+            with watchdog.engine():
+                records = next(batches, None)
+        except InputError:
+            write(simulation.recorder.take())  # what led up to the error helps to explain it
+            raise
+        if records is None:
+            break
+        write(records)
     claim.finish(simulation.outcome())
     logger.info("run finished", extra={"run": run.pk})
 

@@ -100,6 +100,13 @@ class PodStory:
     def wait_quirks(self) -> list[str]:
         return wait_quirks(self.move, self._last_attempt, self.version.body)
 
+    @property
+    def is_dumped(self) -> bool:
+        """Every pod has a UID by now, but only an API server gives one a time of creation."""
+        first = self._first_version
+        is_dated = first.actor == "input" and "creationTimestamp" in first.body["metadata"]
+        return is_dated or self.second_opinion is not None
+
     @cached_property
     def second_opinion(self) -> SecondOpinion | None:
         theirs = cluster_message(_typed(self._first_version))

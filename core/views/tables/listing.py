@@ -49,7 +49,8 @@ def read_text(request: HttpRequest, name: str = "q") -> str:
 
 
 def namespace_choices(request: HttpRequest, cursor: Cursor) -> list[str]:
-    known = sorted(cursor.trace.timeline.namespaces[0].values)[:_NAMESPACE_CHOICES]
+    spaces = cursor.run.objectversions.filter(kind="Namespace").values_list("name", flat=True)
+    known = sorted({*cursor.trace.timeline.namespaces[0].values, *spaces})[:_NAMESPACE_CHOICES]
     return sorted({*known, read_text(request, "namespace")} - {""})
 
 

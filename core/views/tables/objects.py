@@ -15,6 +15,7 @@ from core.services.trace import last_before, next_after
 from core.views.cursor import Cursor, read_cursor, render_run
 from core.views.manifests import to_yaml
 from core.views.tables import listing
+from core.views.tables.versions import labels_of
 
 _ORDERS = {"kind": "kind", "name": "name", "versions": "versions", "changed": "latest"}
 _LINES = 2000
@@ -43,7 +44,13 @@ def objects(request: HttpRequest, run_id: int) -> HttpResponse:
         .annotate(versions=Count("seq"), latest=Max("seq"))
         .order_by("-" * sort.startswith("-") + _ORDERS[sort.removeprefix("-")], "namespace", "name")
     )
-    page = listing.paged(request, found)
+    labels = listing.read_labels(request)
+    matching = None
+    if selector := labels.selector:
+        latest = cursor.trace.read(ObjectVersion, [row["latest"] for row in found])
+        pairs = zip(found, latest, strict=True)
+        matching = [row for row, version in pairs if selector.matches(labels_of(version))]
+    page = listing.paged(request, found if matching is None else matching)
     operations = cursor.trace.timeline.columns.code
     rows = [
         {
@@ -58,6 +65,7 @@ def objects(request: HttpRequest, run_id: int) -> HttpResponse:
         "rows": rows,
         "sort": sort,
         "states": kinds,
+        "labels": labels,
         "namespaces": listing.namespace_choices(request, cursor),
     }
     return render_run(request, cursor, "tables/objects.html", context, tab="run_objects")

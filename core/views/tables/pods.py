@@ -6,15 +6,17 @@ import numpy as np
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
+from core.engine.kube.workloads import WORKLOAD_KINDS
 from core.engine.trace.blocks import CODES, NONE, PLACES
 from core.engine.trace.places import PENDING, Place
-from core.engine.trace.records import PodSeen, Transition
+from core.engine.trace.records import ObjectVersion, Operation, PodSeen, Transition
 from core.engine.trace.vocabulary import Ints
 from core.views.cursor import Cursor, read_cursor, render_run
 from core.views.overview.families import Family, families_of
 from core.views.overview.queues import note_on
 from core.views.overview.reading import latest_moves
 from core.views.tables import listing
+from core.views.tables.versions import latest_seqs
 
 _STATES: dict[str, frozenset[Place]] = {"Pending": PENDING} | {p: frozenset({p}) for p in Place}
 
@@ -72,12 +74,13 @@ def workloads(request: HttpRequest, run_id: int) -> HttpResponse:
     cursor = read_cursor(request, run_id)
     state, families = cursor.state, families_of(cursor.trace.timeline)
     found, context = _filter(request, cursor)
-    size, owners = len(families.all), families.numbers[found]
+    everyone = families.all + _without_pods(request, cursor)
+    size, owners = len(everyone), families.numbers[found]
     counts = np.zeros((size, len(PLACES)), np.int64)
     np.add.at(counts, (owners, state.places[found]), 1)
     pending = counts[:, [CODES[place] for place in PENDING]].sum(axis=1)
     attempts = np.bincount(owners, state.attempt_counts[found], size).astype(np.int64)
-    ranks = listing.name_ranks([f"{each.namespace}/{each.label}" for each in families.all])
+    ranks = listing.name_ranks([f"{each.namespace}/{each.label}" for each in everyone])
     keys: listing.SortKeys = {
         "name": lambda: ranks,
         "pods": lambda: counts.sum(axis=1),
@@ -86,14 +89,15 @@ def workloads(request: HttpRequest, run_id: int) -> HttpResponse:
         "attempts": lambda: attempts,
     }
     sort = listing.read_sort(request, keys, "-pending")
-    present = listing.in_order(np.unique(owners), keys, "name")
+    shown = np.union1d(owners, np.arange(len(families.all), size))
+    present = listing.in_order(shown, keys, "name")
     page = listing.paged(request, listing.in_order(present, keys, sort))
 
     def to_row(number: int) -> WorkloadRow:
         nodes = np.unique(state.pod_nodes[found[owners == number]])
         by_place = dict(zip(PLACES, counts[number].tolist(), strict=True))
         return WorkloadRow(
-            families.all[number],
+            everyone[number],
             sum(by_place.values()),
             [(place, count) for place, count in by_place.items() if count],
             by_place[Place.BOUND],
@@ -104,6 +108,33 @@ def workloads(request: HttpRequest, run_id: int) -> HttpResponse:
 
     context |= {"page": page, "rows": [*map(to_row, page.object_list)], "sort": sort}
     return render_run(request, cursor, "tables/workloads.html", context, tab="run_workloads")
+
+
+def _without_pods(request: HttpRequest, cursor: Cursor) -> list[Family]:
+    """The workloads that pass the filters and have no pod. A selector meets their template."""
+    if request.GET.get("state") in _STATES:
+        return []
+    families = families_of(cursor.trace.timeline)
+    with_pods = {families.all[n] for n in np.unique(families.numbers[cursor.state.find_pods()])}
+    text, selector = listing.read_text(request).lower(), listing.read_labels(request).selector
+    seqs = {
+        family: seq
+        for (kind, namespace, name), seq in latest_seqs(cursor, WORKLOAD_KINDS).items()
+        if (family := Family(namespace, f"{kind}/{name}", "")) not in with_pods
+        and text in f"{namespace}/{name}".lower()
+        and listing.read_text(request, "namespace") in ("", namespace)
+        and request.GET.get("workload", "") in ("", family.workload)
+    }
+    found = []
+    for family, version in zip(seqs, cursor.trace.read(ObjectVersion, seqs.values()), strict=True):
+        owners = version.body["metadata"].get("ownerReferences", ())
+        is_revision = any(owner.get("kind") == "Deployment" for owner in owners)
+        labels = version.body["spec"].get("template", {}).get("metadata", {}).get("labels", {})
+        if is_revision or version.operation is Operation.DELETE:
+            continue
+        if selector is None or selector.matches(labels):
+            found.append(family)
+    return found
 
 
 def _filter(request: HttpRequest, cursor: Cursor) -> tuple[Ints, dict[str, object]]:

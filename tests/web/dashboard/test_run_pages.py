@@ -14,6 +14,8 @@ from core.examples import examples
 from core.services.trace import Trace
 from core.views.overview.painting import ABSENT, CHOSEN, FIRST_REJECTION
 from core.views.tables.listing import read_labels
+from tests.engine.workloads.driver import workload
+from tests.support import manifests
 from tests.web.dashboard.pages import HOSTILE, MARKUP, TABS, crowd, get, words
 
 
@@ -116,6 +118,47 @@ def test_tables_filter_and_sort(client, launch_day):
     assert woken[-1] > 0
 
 
+def test_workloads_without_pods_are_listed(client, play):
+    steps = [
+        {"at": "1s", "rollout": {"kind": "Deployment", "name": "web"}},
+        {"at": "2s", "delete": {"kind": "StatefulSet", "name": "gone"}},
+    ]
+    idle = workload("Deployment", "idle", replicas=0), workload("StatefulSet", "gone", replicas=0)
+    run = play(manifests.text_of(manifests.node("a"), workload("Deployment"), *idle, steps=steps))
+
+    def listed(**query):
+        rows = get(client, "run_workloads", run, **query).context["rows"]
+        return {row.family.workload: row.pods for row in rows}
+
+    assert listed() == {"Deployment/web": 1, "Deployment/idle": 0}
+    assert "StatefulSet/gone" in listed(at=at(run, 1))
+    assert listed(labels="app=idle") == listed(q="IDLE") == {"Deployment/idle": 0}
+    assert listed(state="Bound") == {"Deployment/web": 1}
+    assert listed(namespace="other") == {}
+
+
+def test_events_and_objects_filter_by_labels_and_namespace(client, play):
+    spare = workload("Deployment", "spare", replicas=0)
+    spare["metadata"]["namespace"] = "empty"
+    made = [
+        manifests.node("b", disk="ssd"),
+        manifests.node("c"),
+        manifests.pod("fast", labels={"disk": "ssd"}),
+        manifests.pod("plain"),
+    ]
+    steps = [manifests.create("1s", each) for each in made]
+    run = play(manifests.text_of(manifests.node("a"), spare, steps=steps))
+
+    events = get(client, "run_events", run, labels="disk=ssd")
+    assert {event.subject for event in events.context["page"]} == {"Node b", "Pod default/fast"}
+    assert "NodeAdd" in words(events)
+    objects = get(client, "run_objects", run, labels="disk=ssd")
+    assert [row["name"] for row in objects.context["rows"]] == ["b"]
+    assert "empty" in objects.context["namespaces"]
+    for page in ("run_events", "run_objects"):
+        assert "Cannot read the selector" in words(get(client, page, run, labels="a in b"))
+
+
 @pytest.mark.parametrize(
     ("text", "matches"),
     [
@@ -203,3 +246,12 @@ def test_a_larger_run_takes_no_more_queries_and_stays_small(client, play):
 
     large, small = costs(play(crowd(300, 700))), costs(play(crowd(3, 8)))
     assert all(more <= fewer for more, fewer in zip(large, small, strict=True))
+
+
+def test_a_run_that_a_step_ends_keeps_what_led_up_to_it(client, play):
+    web = manifests.pod("web")
+    run = play(manifests.text_of(manifests.node("a"), web, steps=[manifests.create("5s", web)]))
+    assert (run.status, run.bound_count) == ("failed", 1)
+    assert "a Pod of this name exists at that time" in words(get(client, "run", run))
+    for tab in TABS:
+        get(client, tab, run)
