@@ -7,7 +7,7 @@ from the database, so nothing can be missed or doubled, and a slow page holds no
 import asyncio
 import logging
 from collections import OrderedDict
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -69,14 +69,15 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def _serve(self, wish: Wish) -> None:
         try:
-            if not await (self._play(wish) if wish.mode == "play" else self._watch(wish)):
-                await self.close(RUN_GONE)
-        except OSError:
-            return  # the page has gone
+            if await (self._play(wish) if wish.mode == "play" else self._watch(wish)):
+                return
+            code = RUN_GONE
         except Exception as error:
             # The page reconnects and asks again, which outlasts a database that is restarting.
             logger.warning("cannot push a frame: %r", error)
-            await self.close(_TRY_AGAIN)
+            code = _TRY_AGAIN
+        with suppress(OSError):  # the page has gone
+            await self.close(code)
 
     async def _watch(self, wish: Wish) -> bool:
         """Report each change until the run ends. False if it is no longer there to be seen."""
@@ -108,7 +109,8 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         query = wish.query if wish.overview and moved else None
         frame = await database_sync_to_async(_frame)(run, seq, wish.mode != "follow", query)
         self._painted.clear()
-        await self.send(f"<!--{wish.turn}-->{frame}")
+        with suppress(OSError):  # the page has gone, and `disconnect` is about to stop this
+            await self.send(f"<!--{wish.turn}-->{frame}")
 
     @property
     def _run_id(self) -> int:

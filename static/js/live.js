@@ -41,6 +41,9 @@ socket.addEventListener("htmx:wsBeforeMessage", (event) => {
 
 let wasLive = cursor.live;
 socket.addEventListener("htmx:wsAfterMessage", () => {
+  // Frames come no faster than this browser paints them, and not at all to a hidden tab. This is
+  // first because the server waits for it, whatever may fail below.
+  requestAnimationFrame(() => wire?.send("painted"));
   const ended = wasLive && !cursor.live;
   wasLive = cursor.live;
   const seq = Number(document.getElementById("clock").dataset.seq);
@@ -59,8 +62,6 @@ socket.addEventListener("htmx:wsAfterMessage", () => {
   if (ended) document.getElementById("run-news").textContent = document.getElementById("run-status").textContent;
   announce("painted");
   announce("moved");
-  // Frames come no faster than this browser paints them, and not at all to a hidden tab.
-  requestAnimationFrame(() => wire?.send("painted"));
 });
 
 on("wish", subscribe);

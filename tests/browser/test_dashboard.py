@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from core.examples import examples
+from tests.support.api import submit, wait_for_run
 from tests.support.browser import assert_accessible
 from tests.support.waiting import wait_until
 from tests.web.dashboard.pages import BAD_POD, HOSTILE, MARKUP, NODE, POD, crowd
@@ -271,3 +272,43 @@ def test_a_chosen_theme_outlasts_a_reload(page, server):
     page.get_by_role("button", name="Switch between light and dark").click()
     page.reload()
     expect(page.locator("body")).to_have_css("background-color", "rgb(20, 23, 28)")
+
+
+def test_dropped_files_and_folders_are_read_as_one_input(page, server, tmp_path):
+    folder = tmp_path / "shop"
+    (folder / "apps").mkdir(parents=True)
+    (folder / "apps" / "web.yaml").write_text(POD)
+    (folder / ".hidden.yaml").write_text(BAD_POD)
+    (tmp_path / "node.yaml").write_text(NODE)
+    page.goto(server.url)
+    box = page.locator("#drop").bounding_box()
+    files = [str(folder), str(tmp_path / "node.yaml")]
+    drag = {"x": box["x"] + 20, "y": box["y"] + 20}
+    drag["data"] = {"items": [], "files": files, "dragOperationsMask": 1}
+    # Unlike a scripted event, this is a drag from outside the browser, with real folders.
+    session = page.context.new_cdp_session(page)
+    for stage in ("dragEnter", "dragOver", "drop"):
+        session.send("Input.dispatchDragEvent", drag | {"type": stage})
+
+    chosen = page.get_by_role("list", name="Chosen files").get_by_role("listitem")
+    expect(chosen).to_contain_text(["shop/apps/web.yaml", "node.yaml"])
+    expect(chosen).to_have_count(2)
+    page.get_by_role("button", name="Run", exact=True).click()
+    await_the_end(page)
+    expect(count(page, "bound")).to_have_text("1")
+
+
+def test_a_run_that_ends_before_its_page_subscribes_shows_its_end(page, start_server, start_worker):
+    server = start_server("--workers", "0")
+    held = []
+    page.route("**/js/live.js*", lambda route: held.append(route))
+    run = submit(server.http, f"{NODE}---\n{POD}")
+    page.goto(f"{server.url}/runs/{run}/", wait_until="commit")
+    expect(page.get_by_role("heading", name="Waiting for a worker")).to_be_visible()
+
+    start_worker("--concurrency", "1", env=server.env)
+    wait_for_run(server.http, run)
+    expect(page.locator("#run-status")).not_to_have_text("Finished")
+    held[0].continue_()
+    await_the_end(page)
+    expect(count(page, "bound")).to_have_text("1")

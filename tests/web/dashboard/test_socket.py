@@ -1,6 +1,7 @@
 """The frames that a page is pushed."""
 
 import re
+from unittest.mock import Mock
 
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
@@ -57,6 +58,21 @@ def test_a_page_that_is_up_to_date_gets_only_the_status(play):
     (frame,) = frames(run, mode="follow", at=run.last_seq)
     assert "Finished" in frame
     assert 'id="overview"' not in frame
+
+
+def test_a_frame_that_fails_makes_the_page_reconnect_rather_than_wait(play, monkeypatch):
+    run = play()
+    monkeypatch.setattr("core.consumers._frame", Mock(side_effect=OSError("too many open files")))
+
+    @async_to_sync
+    async def answer():
+        socket = await connect(run.pk, mode="follow")
+        closed = await socket.receive_output(PATIENCE_SECONDS)
+        await socket.send_input({"type": "websocket.disconnect", "code": closed["code"]})
+        await socket.wait(PATIENCE_SECONDS)
+        return closed
+
+    assert answer() == {"type": "websocket.close", "code": 1011}
 
 
 def test_a_paced_page_gets_no_frame_until_it_has_painted_the_last(play):
