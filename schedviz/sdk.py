@@ -64,7 +64,7 @@ class PodResult:
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    pods: Mapping[str, PodResult]  # those that were ever in the queue, by namespace/name
+    pods: Mapping[str, PodResult]  # by namespace/name; only pods that entered the queue
     warnings: tuple[str, ...]
 
     def pod(self, name: str, namespace: str = "default") -> PodResult:

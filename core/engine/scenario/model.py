@@ -17,7 +17,7 @@ class Scenario:
     # The cluster at time zero, node groups included, after defaults and admission. Only objects
     # from a dump have a UID. Ordered as `kinds.KINDS`, then by namespace and name.
     objects: list[Resource]
-    start_unix_s: int  # later than every timestamp in the input
+    start_unix_s: int  # the first whole second after the input's last timestamp
     origin: Origin = field(default_factory=Origin)  # of the Scenario document
     notes: list[InputNote] = field(default_factory=list)
     report: InputReport = field(default_factory=InputReport)  # `notes` includes its notes

@@ -1,4 +1,4 @@
-"""The equivalence cache: pods that a plugin cannot tell apart share its per-node results."""
+"""The equivalence cache: a plugin's results by node, reused for pods of the same signature."""
 
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING

@@ -35,7 +35,7 @@ class Cycle:
         self.calls: list[Call] = []
         self.nominations: Nominations | None = None
         self.preemption: Preemption | None = None
-        # Activated after a successful scheduling cycle, and again after PostBind.
+        # Flushed to the active queue twice: once the cycle has succeeded, and after PostBind.
         self.to_activate: list[Pod] = []
         # Runs once the failed pod is back in the queue.
         self.after_failure: Callable[[], None] | None = None
