@@ -25,7 +25,7 @@ def plot(request: HttpRequest, run_id: int) -> HttpResponse:
     depths = {place.lower(): series.depths[place] for place in _PLOTTED}
     # A pod in its cycle counts as active, or the plot would flicker at every pop.
     busy = [series.depths[place] for place in {Place.ACTIVE} | IN_FLIGHT - {Place.WAITING}]
-    depths["active"] = np.sum(busy, axis=0, dtype=np.int64).tolist()
+    depths["active"] = [sum(counts) for counts in zip(*busy, strict=True)]
     events = trace.rows(Event)
     waking = np.searchsorted(events.seq[events.ref > 0], [before, *series.seq], "right")
     steps = trace.seqs(StepApplied)

@@ -69,8 +69,10 @@ def task(name: str, argument: int, queue: str) -> "Signature[None]":
     """By name, because tasks import services."""
     # The watchdog ends the work at the limit; this is for a process too stuck for that.
     time_limit = 2 * int(settings.RUN_TIME_LIMIT_S) + 60
-    signature: Signature[None] = import_string(f"core.tasks.{name}").si(argument)
-    return signature.set(queue=queue, time_limit=time_limit)
+    signature: Signature[None] = import_string(f"core.tasks.{name}").signature(
+        (argument,), immutable=True, queue=queue, time_limit=time_limit
+    )
+    return signature
 
 
 def send(work: "Signature[None]") -> bool:
