@@ -60,10 +60,6 @@ class Trace:
         seq = self.clamp(seq)
         return int(self.timeline.columns.at_ms[seq - 1]) if seq else 0
 
-    def seq_at(self, at_ms: int) -> int:
-        """The last record of that instant, or before it."""
-        return self.clamp(int(np.searchsorted(self.timeline.columns.at_ms, at_ms, "right")))
-
     def state(self, seq: int | None = None) -> State:
         return State(self.timeline, self.clamp(seq))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.engine.trace import records as rec
 from schedviz.startup import open_database
-from tests.support.traces import EVENTFUL
+from tests.support.traces import EVENTFUL, seq_at
 
 RELEASES = Path(__file__).with_name("releases")
 
@@ -34,7 +34,7 @@ def facts_of(trace):
         "name": trace.run.name,
         "records": sum(1 for _ in trace.stream()),
         "bound": trace.outcome.bound,
-        "moments": [moment(trace.state(trace.seq_at(at_ms))) for at_ms in (2000, 41_000, 90_000)],
+        "moments": [moment(trace.state(seq_at(trace, at_ms))) for at_ms in (2000, 41_000, 90_000)],
         "attempts": [summary(attempt) for attempt in trace.stream(rec.Attempt)],
     }
 

@@ -11,7 +11,7 @@ from core.models.trace import TRACE_MODELS
 from core.services import runs, uploads
 from core.services.retention import prune
 from core.services.trace import Trace
-from tests.support.traces import EVENTFUL, crowd, plain, undisturbed
+from tests.support.traces import EVENTFUL, crowd, plain, seq_at, undisturbed
 
 POD = """
 apiVersion: v1
@@ -99,7 +99,7 @@ def test_running_again_gives_the_same_trace_and_a_seed_another(play):
 
 def test_a_branch_shares_its_parents_past(play):
     run = play()
-    seq = Trace(run).seq_at(3000)
+    seq = seq_at(Trace(run), 3000)
     child = runs.branch(run, None, at_seq=seq, steps=[CORDON])
     assert records_of(child)[:seq] == records_of(run)[:seq]
     assert (child.parent, child.branch_seq, child.status) == (run, seq, Status.FINISHED)

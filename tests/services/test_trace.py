@@ -15,7 +15,7 @@ from core.services.claims import Claim
 from core.services.execution import simulation_of
 from core.services.trace import NoSuchRecord, Trace, last_before, next_after
 from core.services.trace_writer import TraceWriter
-from tests.support.traces import EVENTFUL, crowd, plain, undisturbed
+from tests.support.traces import EVENTFUL, crowd, plain, seq_at, undisturbed
 
 RESOURCES = ("cpu", "memory", "pods", "example.com/gpu")
 
@@ -128,7 +128,7 @@ def test_pods_are_found_as_they_were_at_the_cursor(play):
     trace = Trace(play())
 
     def found(at_ms, **filters):
-        pods = trace.state(trace.seq_at(at_ms)).find_pods(**filters)
+        pods = trace.state(seq_at(trace, at_ms)).find_pods(**filters)
         return [trace.pods[pod].name for pod in pods]
 
     old = selector_of_labels({"app": "old"})
@@ -136,7 +136,7 @@ def test_pods_are_found_as_they_were_at_the_cursor(play):
     assert found(2000, places=[Place.GATED]) == found(2000, text="RAI") == ["train"]
     assert (found(0, namespace="shop"), found(65_000, namespace="shop")) == (["resident"], [])
     assert found(0, namespace="absent") == []
-    first = trace.find_pod("shop", "resident", until=trace.seq_at(0))
+    first = trace.find_pod("shop", "resident", until=seq_at(trace, 0))
     assert first is not None and first < trace.find_pod("shop", "resident")
     assert trace.find_pod("shop", "\0") is None
 

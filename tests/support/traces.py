@@ -1,5 +1,7 @@
 """Scenarios and comparisons for the tests of stored traces."""
 
+from bisect import bisect_right
+
 import msgspec
 
 from core.engine.scenario.load import load_text
@@ -114,3 +116,8 @@ def undisturbed(text, seed=None):
     """The records of a run that no server takes part in."""
     simulation = Simulation(load_text(text), RunOptions(seed=seed))
     return plain(record for batch in simulation.batches() for record in batch)
+
+
+def seq_at(trace, at_ms):
+    """The last record of that instant, or before it."""
+    return trace.clamp(bisect_right(trace.timeline.columns.at_ms, at_ms))

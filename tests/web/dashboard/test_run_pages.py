@@ -16,11 +16,12 @@ from core.views.overview.painting import ABSENT, CHOSEN, FIRST_REJECTION
 from core.views.tables.listing import read_labels
 from tests.engine.workloads.driver import workload
 from tests.support import manifests
+from tests.support.traces import seq_at
 from tests.web.dashboard.pages import HOSTILE, MARKUP, TABS, crowd, get, words
 
 
 def at(run, seconds):
-    return Trace(run).seq_at(seconds * 1000)
+    return seq_at(Trace(run), seconds * 1000)
 
 
 def names(response):

@@ -10,7 +10,7 @@ from core.services.trace import Trace
 from tests.engine.stories.played import TAINT, node, patch, scenario
 from tests.support import manifests
 from tests.support.manifests import create, pod, priority_class
-from tests.support.traces import EVENTFUL
+from tests.support.traces import EVENTFUL, seq_at
 from tests.web.dashboard.pages import MARKUP, get, words
 from tests.web.stories.scenarios import MISSED, TAINT_LIFTED, attempts_of, pod_number
 
@@ -66,7 +66,7 @@ def test_the_story_tells_what_went_by_and_what_requeued_the_pod(client, play):
 def test_the_cursor_hides_what_has_not_happened(client, play, page):
     run = play(TAINT_LIFTED)
 
-    text = read(client, run, page=page, at=Trace(run).seq_at(10_000))
+    text = read(client, run, page=page, at=seq_at(Trace(run), 10_000))
 
     assert "Pending because neither node fits" in text
     assert "the pod does not tolerate gpu=present:NoSchedule" in text
@@ -108,7 +108,7 @@ def test_a_missed_wake_up_shows_from_its_moment_on(client, play):
     run = play(MISSED)
 
     assert "It would have fitted on only from 0:20" in read(client, run)
-    assert "missed wake-up" not in read(client, run, at=Trace(run).seq_at(10_000))
+    assert "missed wake-up" not in read(client, run, at=seq_at(Trace(run), 10_000))
 
 
 def test_a_victim_names_the_pod_that_preempted_it(client, play):
@@ -170,7 +170,7 @@ def test_markup_in_names_reasons_and_fields_stays_text(client, play):
     ]
     run = play(scenario(node("only"), pod("web"), plugins=[plugin], steps=steps, until="9s"))
     trace = Trace(run)
-    attempt, event = trace.seqs(Attempt)[0], trace.seqs(Event, until=trace.seq_at(1000))[-1]
+    attempt, event = trace.seqs(Attempt)[0], trace.seqs(Event, until=seq_at(trace, 1000))[-1]
     pages = [("wait", attempt + 1), ("run_findings",), ("run_profile",)]
     for kind, number in (("pod", 0), ("attempt", attempt), ("event", event)):
         pages += [(kind, number), (f"{kind}_panel", number)]

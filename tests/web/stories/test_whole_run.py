@@ -9,7 +9,7 @@ from core.models import Run, StoredFindings
 from core.services import housekeeping, runs
 from core.services.stories import findings
 from core.services.trace import Trace
-from tests.support.traces import crowd
+from tests.support.traces import crowd, seq_at
 from tests.web.dashboard.pages import get, words
 from tests.web.stories.scenarios import MISSED, TAINT_LIFTED
 
@@ -25,7 +25,7 @@ def test_swimlanes_put_the_longest_wait_first_and_follow_the_cursor(client, play
 
     assert "3 of 3 pods had to wait, huge the longest: 1m0s" in text
     assert text.index("picky") < text.index(" web ")
-    assert "the longest: 10s" in read(client, "run_swimlane", run, at=Trace(run).seq_at(10_000))
+    assert "the longest: 10s" in read(client, "run_swimlane", run, at=seq_at(Trace(run), 10_000))
     assert "1 of 1 pod had to wait, web the longest: 30s" in read(
         client, "run_swimlane", run, q="we"
     )

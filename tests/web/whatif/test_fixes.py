@@ -11,6 +11,7 @@ from kombu.exceptions import OperationalError
 from core.models import Job, Question, Run
 from core.services.trace import Trace
 from core.services.whatif import jobs
+from tests.support.traces import seq_at
 from tests.web.dashboard.pages import HOSTILE, MARKUP, crowd, get, words
 from tests.web.whatif.scenarios import STUCK, branch_of
 
@@ -63,7 +64,7 @@ def test_blockers_are_paged(client, play):
 
 def test_a_pod_that_is_bound_later_needs_no_fix(client, play):
     run = play(STUCK.replace("  until", "  steps: [{at: 9s, uncordon: {name: large-0}}]\n  until"))
-    page = get(client, "pod", run, number(run), at=Trace(run).seq_at(5000))
+    page = get(client, "pod", run, number(run), at=seq_at(Trace(run), 5000))
     assert "It needs none: when the run ends, it is Bound" in words(page)
 
 
