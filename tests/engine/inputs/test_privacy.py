@@ -89,7 +89,8 @@ PLACES = {
 
 @pytest.mark.parametrize("place", PLACES)
 def test_nothing_secret_is_left_to_store(place):
-    inputs, _ = load_upload([("in", as_json(node(), PLACES[place]).encode())])
+    targets = [deployment()] if place.startswith("step") else []
+    inputs, _ = load_upload([("in", as_json(node(), *targets, PLACES[place]).encode())])
     assert SECRET.encode() not in msgspec.json.encode(inputs)
 
 
