@@ -22,13 +22,13 @@ from core.views.cursor import cursor_at
 from core.views.overview.page import overview_context
 
 logger = logging.getLogger(__name__)
-FRAME_S = 0.15
+FRAME_S = 0.1
 PAINTED = "painted"
 RUN_GONE = 4404
 _BAD_WISH = 4400
 _TRY_AGAIN = 1011
 _KEPT_FRAMES = 16
-_frames: OrderedDict[object, str] = OrderedDict()
+_frames: OrderedDict[object, asyncio.Future[str]] = OrderedDict()
 
 
 class Wish(msgspec.Struct, frozen=True):
@@ -107,7 +107,7 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
 
     async def _push(self, wish: Wish, run: Run, seq: int, *, moved: bool) -> None:
         query = wish.query if wish.overview and moved else None
-        frame = await database_sync_to_async(_frame)(run, seq, wish.mode != "follow", query)
+        frame = await _frame(run, seq, wish.mode != "follow", query)
         self._painted.clear()
         with suppress(OSError):  # the page has gone, and `disconnect` is about to stop this
             await self.send(f"<!--{wish.turn}-->{frame}")
@@ -128,17 +128,28 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         await asyncio.sleep(FRAME_S - asyncio.get_running_loop().time() % FRAME_S)
 
 
-def _frame(run: Run, seq: int, pinned: bool, query: str | None) -> str:
-    """The status and the clock, and the overview if `query` is given. Alike for all users."""
-    key = (run.pk, run.claim, run.status, run.last_seq, seq, pinned, query)
-    if key not in _frames:
-        cursor = cursor_at(run, seq if pinned else None)
-        request = HttpRequest()
-        request.GET = QueryDict(query)
-        context: dict[str, Any] = {"run": run, "cursor": cursor, "request": request, "oob": True}
-        if query is not None:
-            context |= overview_context(request, cursor) | {"with_overview": True}
-        _frames[key] = render_to_string("run/pushed.html", context)
+async def _frame(run: Run, seq: int, pinned: bool, query: str | None) -> str:
+    """A frame is alike for all users, so it is drawn once however many want it."""
+    key = (asyncio.get_running_loop(), run.pk, run.claim, run.status, run.last_seq)
+    wanted = (*key, seq, pinned, query)
+    if wanted not in _frames:
+        drawing = database_sync_to_async(_draw)(run, seq, pinned, query)
+        _frames[wanted] = asyncio.ensure_future(drawing)
         if len(_frames) > _KEPT_FRAMES:
             _frames.popitem(last=False)
-    return _frames[key]
+    try:
+        return await asyncio.shield(_frames[wanted])
+    except Exception:
+        _frames.pop(wanted, None)
+        raise
+
+
+def _draw(run: Run, seq: int, pinned: bool, query: str | None) -> str:
+    """The status and the clock, and the overview if `query` is given."""
+    cursor = cursor_at(run, seq if pinned else None)
+    request = HttpRequest()
+    request.GET = QueryDict(query)
+    context: dict[str, Any] = {"run": run, "cursor": cursor, "request": request, "oob": True}
+    if query is not None:
+        context |= overview_context(request, cursor) | {"with_overview": True}
+    return render_to_string("run/pushed.html", context)

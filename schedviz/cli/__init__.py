@@ -1,5 +1,6 @@
 """The `schedviz` command. Only the subcommand that is asked for is imported."""
 
+import atexit
 import gc
 import os
 import sys
@@ -22,6 +23,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports and loading make many lasting objects; the default sweeps them far too often.
     gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)  # nor is a last sweep of any use
     try:
         _application(sys.argv[1] if len(sys.argv) > 1 else "")()
     except InputError as error:

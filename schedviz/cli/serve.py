@@ -54,6 +54,8 @@ def command(
             forwarded_allow_ips=settings.TRUSTED_PROXIES,
             timeout_graceful_shutdown=3,
             ws_max_size=2**16,
+            # Compressing each frame again for each watcher would cost more than drawing it.
+            ws_per_message_deflate=False,
         )
         config.load()
         start_housekeeping()

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from core.engine.errors import InputError
 from schedviz.cli import files
 
 
@@ -18,6 +19,9 @@ def command(
     ] = Path("snapshot.json"),
 ) -> None:
     """Read a live cluster through kubectl, changing nothing, and write it as a scrubbed file."""
+    if str(output) in ("json", "yaml"):
+        raise InputError("here -o names the file to write, which is always JSON", value=str(output))
+
     import gzip
 
     from core.engine.wording import counted, listed

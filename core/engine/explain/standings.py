@@ -41,6 +41,8 @@ class Standings:
         self.pods: list[Standing] = []  # by number
         self.by_key: dict[str, Standing] = {}  # the last pod of each name
         self.notices: list[Notice] = []
+        # Where each pod that has moved was when this was last emptied.
+        self.earlier_places: dict[int, Place | None] = {}
 
     def add(self, records: Iterable[AnyRecord]) -> None:
         for record in records:
@@ -82,6 +84,7 @@ class Standings:
         return describe_attempt(pod.last_attempt, self.vocabulary)
 
     def _moved(self, pod: Standing, move: Transition) -> None:
+        self.earlier_places.setdefault(move.pod, move.source)
         pod.place = move.target
         pod.was_queued |= move.target in QUEUED
         if move.target in PENDING:

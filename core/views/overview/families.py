@@ -1,10 +1,12 @@
 """Pods that belong together: those of one workload, or bare pods numbered under one name."""
 
+from collections import deque
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from core.engine.trace.records import PodSeen
 from core.engine.trace.timeline import Timeline
 from core.engine.trace.vocabulary import Ints, Table
 
@@ -24,15 +26,18 @@ class Family(NamedTuple):
 
 
 class Families:
-    def __init__(self, timeline: Timeline) -> None:
-        table: Table[tuple[str, str, str]] = Table()
-        numbers = [
-            table.id_of((pod.namespace, pod.workload, "" if pod.workload else _pattern(pod.name)))
-            for pod in timeline.tables.pods
-        ]
+    def __init__(self, pods: list[PodSeen], earlier: "Families | None") -> None:
+        """`earlier` is of the same run, when it had only the first of these pods."""
+        table: Table[Family] = Table(*(earlier.all if earlier else ()))
+        known = earlier.numbers if earlier else np.zeros(0, np.int64)
+        numbers = [table.id_of(_family(pod)) for pod in pods[len(known) :]]
         #: For each pod, its family's position in `all`.
-        self.numbers = np.array(numbers, np.int64)
-        self.all = [Family(*each) for each in table.values]
+        self.numbers: Ints = np.concatenate((known, np.array(numbers, np.int64)))
+        self.all = table.values
+        self._last = pods[-1] if pods else None
+
+    def is_start_of(self, pods: list[PodSeen]) -> bool:
+        return 0 < len(self.numbers) <= len(pods) and pods[len(self.numbers) - 1] is self._last
 
     def largest(self, pods: Ints, limit: int) -> list[tuple[Family, Ints]]:
         """The families with the most of `pods`, each with its share of them in the given order."""
@@ -43,14 +48,21 @@ class Families:
 
 
 _known: WeakKeyDictionary[Timeline, Families] = WeakKeyDictionary()
+# A live run has a new timeline for each frame, which only adds pods to the one before.
+_recent: deque[Families] = deque(maxlen=8)
 
 
 def families_of(timeline: Timeline) -> Families:
     if timeline not in _known:
-        _known[timeline] = Families(timeline)
+        pods = timeline.tables.pods
+        earlier = next((each for each in list(_recent) if each.is_start_of(pods)), None)
+        _known[timeline] = Families(pods, earlier)
+        _recent.appendleft(_known[timeline])
     return _known[timeline]
 
 
-def _pattern(name: str) -> str:
-    stem = name.rstrip("0123456789")
-    return name if stem == name else f"{stem}*"
+def _family(pod: PodSeen) -> Family:
+    if pod.workload:
+        return Family(pod.namespace, pod.workload, "")
+    stem = pod.name.rstrip("0123456789")
+    return Family(pod.namespace, "", pod.name if stem == pod.name else f"{stem}*")

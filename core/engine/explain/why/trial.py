@@ -31,7 +31,8 @@ def try_steps(
     trial = partial(_trial, pod=pod, steps=steps, moves=moves)
     proof = bench.on_a_copy(partial(trial, delay_ms=0))
     # Which waiting pod gets new room depends on who is still backing off, so try both orders.
-    if proof and steps and (delay_ms := bench.backoff_left_ms):
+    has_rivals = bench.outcome.pending > 1
+    if proof and steps and has_rivals and (delay_ms := bench.backoff_left_ms):
         return proof if bench.on_a_copy(partial(trial, delay_ms=delay_ms)) else None
     return proof
 
@@ -41,10 +42,8 @@ def _trial(
 ) -> Proof | None:
     bench.wait(delay_ms)
     pods = bench.standings.pods
-    before = [each.place for each in pods]
-    target = pods[pod]
-    family = [each for each in pods if _family(each) == _family(target)]
-    running = sum(each.place is Place.BOUND for each in family)
+    known, target = len(pods), pods[pod]
+    bench.standings.earlier_places = {}
     stored = bench.simulation.store.get(Pod, target.key)
     home = daemon_node(stored) if stored else ""
     moved = [bench.standings.by_key[key] for key in moves]
@@ -52,12 +51,16 @@ def _trial(
     def landed() -> Standing | None:
         if target.node:
             return target
-        newer = [each for each in pods[len(before) :] if _family(each) == _family(target)]
+        newer = [each for each in pods[known:] if _family(each) == _family(target)]
         bound = [each for each in newer if each.node and each.place is not Place.DELETED]
         if home:
             return next((each for each in bound if each.node == home), None)
-        gained = len(bound) + sum(each.place is Place.BOUND for each in family) > running
-        if target.is_pending or not gained or not bound:
+        gained = len(bound) + sum(
+            (each.place is Place.BOUND) - (was is Place.BOUND)
+            for each, was in _changed(bench, known)
+            if _family(each) == _family(target)
+        )
+        if target.is_pending or gained <= 0 or not bound:
             return None
         namesake = bench.standings.by_key[target.key]
         return bound[-1] if namesake is target else namesake if namesake.node else None
@@ -69,11 +72,21 @@ def _trial(
     winner = landed()
     if winner is None or winner.bound_ms is None:
         return None
-    effects = _Effects(pods, before, target, winner)
+    effects = _Effects(bench, known, target, winner)
     if any(effects.lost[_family(each)] > 0 for each in moved):
         return None
     after_ms = winner.bound_ms - bench.outcome.end_ms
     return Proof(winner.node, after_ms, effects.victims, effects.in_words(), effects.harm)
+
+
+def _changed(bench: Bench, known: int) -> list[tuple[Standing, Place | None]]:
+    """The pods from before the trial that are now in another place, each with its earlier one."""
+    pods, earlier = bench.standings.pods, bench.standings.earlier_places
+    return [
+        (pods[n], was)
+        for n, was in sorted(earlier.items())
+        if n < known and pods[n].place is not was
+    ]
 
 
 def _family(pod: Standing) -> tuple[str, str]:
@@ -81,20 +94,20 @@ def _family(pod: Standing) -> tuple[str, str]:
 
 
 class _Effects:
-    def __init__(
-        self, pods: list[Standing], before: list[Place | None], target: Standing, winner: Standing
-    ) -> None:
-        changed = [
-            (pod, was) for pod, was in zip(pods, before, strict=False) if pod.place is not was
-        ]
+    def __init__(self, bench: Bench, known: int, target: Standing, winner: Standing) -> None:
+        pods = bench.standings.pods
+        changed = _changed(bench, known)
         self._stopped = [p for p, was in changed if was is Place.BOUND and p.place is Place.DELETED]
         self._freed = [p for p, _ in changed if p.place is Place.BOUND and p is not target]
+        waiting = (
+            pods[entry.number] for entry in bench.simulation.scheduler.queues.entries.values()
+        )
         self._siblings = [
             pod
-            for pod in pods[: len(before)]
-            if pod.is_pending and pod is not target and _family(pod) == _family(target)
+            for pod in waiting
+            if pod.seen.pod < known and pod is not target and _family(pod) == _family(target)
         ]
-        self._new = [pod for pod in pods[len(before) :] if pod is not winner]
+        self._new = [pod for pod in pods[known:] if pod is not winner]
         self.victims = [pod.key for pod in self._stopped if pod.preempted_by]
         self.lost = Counter(map(_family, self._stopped))
         self.lost.subtract(_family(pod) for pod in self._new if pod.place is Place.BOUND)
