@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import IntEnum
+from functools import lru_cache
 
 SECOND_MS = 1000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -72,12 +73,16 @@ class Clock:
 
     def timestamp(self, offset_s: int = 0) -> str:
         """Now, as the API server would write it."""
-        seconds = self.start_unix_s + self.now_ms // SECOND_MS + offset_s
-        return f"{_EPOCH + timedelta(seconds=seconds):%Y-%m-%dT%H:%M:%SZ}"
+        return _timestamp(self.start_unix_s + self.now_ms // SECOND_MS + offset_s)
 
     def virtual_ms(self, timestamp: str) -> int:
         """An RFC 3339 timestamp on this clock: negative when it precedes the run."""
         return (unix_seconds(timestamp) - self.start_unix_s) * SECOND_MS
+
+
+@lru_cache
+def _timestamp(unix_s: int) -> str:
+    return f"{_EPOCH + timedelta(seconds=unix_s):%Y-%m-%dT%H:%M:%SZ}"
 
 
 def unix_seconds(timestamp: str) -> int:

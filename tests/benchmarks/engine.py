@@ -89,7 +89,7 @@ def cache(folder):
     }
     for name, text in cases.items():
         path = written(folder, "cache.json", text)
-        on, off = (min(cost_of_run(path, *f).seconds for _ in "ab") for f in ((), ("--no-cache",)))
+        on, off = (min(cost_of_run(path, *f).seconds for _ in range(3)) for f in ((), ("--no-cache",)))
         figure = f"{on:.2f} s with it, {off:.2f} s without"
         yield Row(f"equivalence cache: {name}", figure, "no slower", on <= off * 1.05)
 

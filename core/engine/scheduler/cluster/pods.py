@@ -33,6 +33,7 @@ class PodTable:
         self.priorities: Counter[int] = Counter()  # of placed pods
         self._nodes = nodes
         self._on_row: dict[int, dict[str, PlacedPod]] = {}
+        self._nominated_to: dict[int, list[PlacedPod]] = {}
         self._free_slots: list[int] = []
         self._observers: list[Observer] = []
         # By slot, and written only when asked for: most runs never preempt.
@@ -50,6 +51,9 @@ class PodTable:
 
     def on(self, row: int) -> list[PlacedPod]:
         return list(self._on_row.get(row, {}).values())
+
+    def nominated_to(self, row: int) -> list[PlacedPod]:
+        return list(self._nominated_to.get(row, ()))
 
     def at(self, slot: int) -> PlacedPod:
         placed = self.in_slot[slot]
@@ -73,9 +77,11 @@ class PodTable:
     def nominate(self, pod: Pod, node: str) -> None:
         """An empty node drops the nomination."""
         if dropped := self.nominated.pop(pod.metadata.uid, None):
+            self._nominated_to[dropped.row].remove(dropped)
             self._vacate(dropped)
         if node:
             placed = self.nominated[pod.metadata.uid] = self._occupy(pod, node, 0)
+            self._nominated_to.setdefault(placed.row, []).append(placed)
             for observer in self._observers:
                 observer(placed, 0)
 

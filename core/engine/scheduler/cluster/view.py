@@ -30,10 +30,11 @@ class Trial:
 
     def set_signs(self, lines: Ints, places: Ints, sign: int) -> None:
         """Change one pod on each of these lines."""
-        step = sign - self.signs[lines, places]
-        self.signs[lines, places] = sign
+        cells = lines * self.slots.shape[1] + places
+        step = sign - self.signs.take(cells)
+        self.signs.put(cells, sign)
         for key, shifts in self._shifts.items():
-            shifts[lines] += self._weights[key][lines, places] * step
+            shifts[lines] += self._weights[key].take(cells) * step
 
     def weights(self, key: Hashable, weigh: Weigh | None) -> Ints:
         """Without `weigh`, `key` is a resource and each pod weighs what it requests of it."""

@@ -136,8 +136,8 @@ class DefaultPreemption(Plugin):
 
     def _evict(self, preemptor: Pod, row: int, victims: list[Pod]) -> None:
         handle, api = self.handle, self.handle.api
-        for nominee in list(handle.pods.nominated.values()):
-            if nominee.row == row and nominee.pod.spec.priority < preemptor.spec.priority:
+        for nominee in handle.pods.nominated_to(row):
+            if nominee.pod.spec.priority < preemptor.spec.priority:
                 latest = self._latest(nominee.pod)
                 if latest and latest.status.nominated_node_name:
                     api.update(with_nomination(latest, ""), SCHEDULER)

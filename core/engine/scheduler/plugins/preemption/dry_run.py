@@ -62,13 +62,15 @@ def dry_run(cycle: Cycle, rows: Ints) -> DryRuns:
     violating = _violating(cycle, slots, lines)
     # Pods that a budget protects get the first chance to stay.
     turns = np.argsort(~violating, axis=1, kind="stable")
+    lengths = np.count_nonzero(slots, axis=1)
     for turn in range(slots.shape[1]):
-        lines = lines[slots[lines, turns[lines, turn]] != 0]
+        lines = lines[lengths[lines] > turn]
         if not len(lines):
             break
-        trial.set_signs(lines, turns[lines, turn], 0)
+        places = turns[:, turn]
+        trial.set_signs(lines, places[lines], 0)
         crowded = lines[rejections(lines) != 0]
-        trial.set_signs(crowded, turns[crowded, turn], -1)
+        trial.set_signs(crowded, places[crowded], -1)
     evicted = trial.signs < 0
     for line in np.flatnonzero((verdicts == 0) & ~evicted.any(axis=1)).tolist():
         problem = f'expected at least one victim pod on node "{handle.nodes.names[rows[line]]}"'
