@@ -1,6 +1,7 @@
 """The figures of the command line and the engine."""
 
 import gzip
+import subprocess
 import sys
 import time
 from collections import defaultdict
@@ -17,6 +18,20 @@ from tests.conformance.controlplane import available
 from tests.support.server import SCHEDVIZ
 
 _LOAD = "import sys; from core.engine.scenario.load import load_paths; load_paths(sys.argv[1:])"
+# The command itself, which then prints the seconds since its input was loaded.
+_TIMED_FROM_LOADED = """
+import atexit, time
+from core.engine.scenario import load
+from schedviz.cli import main
+
+def load_paths(paths, really=load.load_paths):
+    scenario, loaded = really(paths), time.perf_counter()
+    atexit.register(lambda: print(time.perf_counter() - loaded))
+    return scenario
+
+load.load_paths = load_paths
+main()
+"""
 
 
 def race_files(folder):
@@ -89,7 +104,9 @@ def cache(folder):
     }
     for name, text in cases.items():
         path = written(folder, "cache.json", text)
-        on, off = (min(cost_of_run(path, *f).seconds for _ in range(3)) for f in ((), ("--no-cache",)))
+        # In turns, so that a slow spell of the machine meets both.
+        rounds = [[cost_of_run(path, *f).seconds for f in ((), ("--no-cache",))] for _ in range(5)]
+        on, off = map(min, zip(*rounds, strict=True))
         figure = f"{on:.2f} s with it, {off:.2f} s without"
         yield Row(f"equivalence cache: {name}", figure, "no slower", on <= off * 1.05)
 
@@ -102,7 +119,8 @@ def dump(folder):
         figure = f"{loading.seconds:.1f} s, {loading.gigabytes:.2f} GB"
         holds = loading.seconds <= limit and loading.gigabytes < 2
         yield Row(f"{measure} {suffix.upper()}", figure, f"{limit} s, 2 GB", holds)
-    beyond = cost_of([*SCHEDVIZ, "why", path, "--pod", "shop/large"]).seconds - loading.seconds
+    why = [sys.executable, "-c", _TIMED_FROM_LOADED, "why", path, "--pod", "shop/large"]
+    beyond = float(subprocess.run(why, capture_output=True, check=True).stdout.splitlines()[-1])
     figure = f"{beyond:.1f} s beyond loading"
     yield Row("`schedviz why` on that dump, with fixes", figure, "3 s", beyond <= 3)
 

@@ -135,7 +135,8 @@ def _first_rejections(cycle: Cycle, view: NodeView) -> Ints | None:
     verdicts: Ints | None = None
     passing: Ints | slice = slice(None)
     started = perf_counter_ns()
-    for stage in cycle.profile.filters_without(cycle.skipped_filters):
+    stages = cycle.profile.filters_without(cycle.skipped_filters)
+    for stage in stages:
         answer = run_filter(cycle, stage, view)
         ended = perf_counter_ns()
         stage.stats.time_ns += ended - started
@@ -145,7 +146,9 @@ def _first_rejections(cycle: Cycle, view: NodeView) -> Ints | None:
         if verdicts is None:
             verdicts = np.zeros(len(view), np.int64)
         verdicts[passing] = answer
-        if isinstance(answer, int) or not len(still := (answer == 0).nonzero()[0]):
+        if stage is stages[-1] or isinstance(answer, int):
+            break
+        if not len(still := (answer == 0).nonzero()[0]):
             break
         passing = still if isinstance(passing, slice) else passing[still]
         view = view.only(still)
@@ -167,7 +170,7 @@ def _narrow(cycle: Cycle, so_far: PreFiltered, plugin: str, names: set[str]) -> 
 def nominations_for(cycle: Cycle) -> Nominations | None:
     handle = cycle.profile.handle
     traits, _ = handle.pods.columns()
-    slots = traits["nominated"].astype(np.bool_).nonzero()[0]
+    slots = np.fromiter(handle.pods.nominated_slots, np.int64)
     counted = traits["priority"][slots] >= cycle.pod.spec.priority
     if own := handle.pods.nominated.get(cycle.pod.metadata.uid):
         counted &= slots != own.slot

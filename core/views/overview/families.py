@@ -33,7 +33,7 @@ class Families:
         numbers = [table.id_of(_family(pod)) for pod in pods[len(known) :]]
         #: For each pod, its family's position in `all`.
         self.numbers: Ints = np.concatenate((known, np.array(numbers, np.int64)))
-        self.all = table.values
+        self.all: list[Family] = table.values
         self._last = pods[-1] if pods else None
 
     def is_start_of(self, pods: list[PodSeen]) -> bool:

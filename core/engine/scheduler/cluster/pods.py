@@ -29,6 +29,7 @@ class PodTable:
     def __init__(self, nodes: NodeTable) -> None:
         self.placed: dict[str, PlacedPod] = {}  # by UID
         self.nominated: dict[str, PlacedPod] = {}
+        self.nominated_slots: dict[int, None] = {}
         self.in_slot: list[PlacedPod | None] = [None]
         self.priorities: Counter[int] = Counter()  # of placed pods
         self._nodes = nodes
@@ -78,15 +79,17 @@ class PodTable:
         """An empty node drops the nomination."""
         if dropped := self.nominated.pop(pod.metadata.uid, None):
             self._nominated_to[dropped.row].remove(dropped)
+            del self.nominated_slots[dropped.slot]
             self._vacate(dropped)
         if node:
             placed = self.nominated[pod.metadata.uid] = self._occupy(pod, node, 0)
+            self.nominated_slots[placed.slot] = None
             self._nominated_to.setdefault(placed.row, []).append(placed)
             for observer in self._observers:
                 observer(placed, 0)
 
     def columns(self) -> tuple[Columns, Columns]:
-        """By slot: the traits (row, placed, nominated, priority, start_ms) and the requests."""
+        """By slot: the traits (row, placed, priority, start_ms) and the requests."""
         traits, requests = self._traits, self._requests
         if traits.length < len(self.in_slot):
             traits.grow(len(self.in_slot) * 5 // 4)
@@ -95,8 +98,7 @@ class PodTable:
             for column in (*traits.values(), *requests.values()):
                 column[slot] = 0
             if placed := self.in_slot[slot]:
-                is_placed = self.placed.get(placed.pod.metadata.uid) is placed
-                traits["placed" if is_placed else "nominated"][slot] = 1
+                traits["placed"][slot] = slot not in self.nominated_slots
                 traits["row"][slot] = placed.row
                 traits["priority"][slot] = placed.pod.spec.priority
                 traits["start_ms"][slot] = placed.start_ms

@@ -52,16 +52,21 @@ def ask_extenders(cycle: Cycle, candidates: DryRuns) -> DryRuns:
 def rank(handle: Handle, candidates: DryRuns) -> tuple[Ints, str]:
     """The lines from best to worst, and in words why the first beat the second."""
     traits, _ = handle.pods.columns()
-    evicted = candidates.evicted
-    priorities = traits["priority"][candidates.slots]
-    highest = np.where(evicted, priorities, -_LARGEST).max(axis=1, keepdims=True)
-    starts = traits["start_ms"][candidates.slots]
+    # As [pods, lines]: NumPy reduces far faster across a few long rows than along many short ones.
+    slots, evicted = candidates.slots.T.copy(), candidates.evicted.T.copy()
+    priorities = traits["priority"][slots]
+    highest = np.where(evicted, priorities, -_LARGEST).max(axis=0)
+    first = priorities[-1]
+    for place in reversed(range(len(slots) - 1)):
+        first = np.where(evicted[place], priorities[place], first)
     criteria = (
         candidates.violations,
-        priorities[np.arange(len(evicted)), evicted.argmax(axis=1)],
-        ((priorities + 2**31) * evicted).sum(axis=1),
-        evicted.sum(axis=1),
-        -np.where(evicted & (priorities == highest), starts, _LARGEST).min(axis=1),
+        first,
+        ((priorities + 2**31) * evicted).sum(axis=0),
+        evicted.sum(axis=0),
+        -np.where(evicted & (priorities == highest), traits["start_ms"][slots], _LARGEST).min(
+            axis=0
+        ),
     )
     order = np.lexsort(criteria[::-1])
     if len(order) == 1:

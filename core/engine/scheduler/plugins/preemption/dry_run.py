@@ -45,10 +45,10 @@ class DryRuns(NamedTuple):
 
 def dry_run(cycle: Cycle, rows: Ints) -> DryRuns:
     handle = cycle.profile.handle
-    slots = _lower_pods(cycle, rows)
+    slots, lengths = _lower_pods(cycle, rows)
     verdicts = np.full(len(rows), handle.verdicts.number(PLUGIN, _NO_VICTIMS))
     violations = np.zeros(len(rows), np.int64)
-    lines = slots[:, 0].nonzero()[0]
+    lines = lengths.nonzero()[0]
     if not len(lines):
         return DryRuns(rows, verdicts, slots, slots != 0, violations)
     trial = Trial(handle.pods, slots, -1)
@@ -61,8 +61,10 @@ def dry_run(cycle: Cycle, rows: Ints) -> DryRuns:
     lines = lines[verdicts[lines] == 0]
     violating = _violating(cycle, slots, lines)
     # Pods that a budget protects get the first chance to stay.
-    turns = np.argsort(~violating, axis=1, kind="stable")
-    lengths = np.count_nonzero(slots, axis=1)
+    turns = np.broadcast_to(np.arange(slots.shape[1]), slots.shape)
+    if violating.any():
+        turns = np.argsort(~violating, axis=1, kind="stable")
+    has_victims = np.zeros(len(rows), np.bool_)
     for turn in range(slots.shape[1]):
         lines = lines[lengths[lines] > turn]
         if not len(lines):
@@ -71,17 +73,20 @@ def dry_run(cycle: Cycle, rows: Ints) -> DryRuns:
         trial.set_signs(lines, places[lines], 0)
         crowded = lines[rejections(lines) != 0]
         trial.set_signs(crowded, places[crowded], -1)
+        has_victims[crowded] = True
+        violations[crowded] += violating[crowded, places[crowded]]
     evicted = trial.signs < 0
-    for line in np.flatnonzero((verdicts == 0) & ~evicted.any(axis=1)).tolist():
+    for line in np.flatnonzero((verdicts == 0) & ~has_victims).tolist():
         problem = f'expected at least one victim pod on node "{handle.nodes.names[rows[line]]}"'
         verdicts[line] = handle.verdicts.number(PLUGIN, error(problem))
-    return DryRuns(rows, verdicts, slots, evicted, (evicted & violating).sum(axis=1))
+    return DryRuns(rows, verdicts, slots, evicted, violations)
 
 
-def _lower_pods(cycle: Cycle, rows: Ints) -> Ints:
+def _lower_pods(cycle: Cycle, rows: Ints) -> tuple[Ints, Ints]:
+    """Their slots, one line a node, and how many each line has."""
     handle, priority = cycle.profile.handle, cycle.pod.spec.priority
     if min(handle.pods.priorities, default=priority) >= priority:
-        return np.zeros((len(rows), 1), np.int64)
+        return np.zeros((len(rows), 1), np.int64), np.zeros(len(rows), np.int64)
     traits, _ = handle.pods.columns()
     tried = np.zeros(handle.nodes.capacity, np.bool_)
     tried[rows] = True
@@ -90,8 +95,11 @@ def _lower_pods(cycle: Cycle, rows: Ints) -> Ints:
     line_of_row = np.zeros(handle.nodes.capacity, np.int64)
     line_of_row[rows] = np.arange(len(rows))
     lines = line_of_row[traits["row"][slots]]
-    order = np.lexsort((traits["start_ms"][slots], -traits["priority"][slots], lines))
-    return slot_matrix(lines[order], slots[order], len(rows))
+    # NumPy sorts 16-bit keys by radix, several times as fast.
+    by_line = lines.astype(np.uint16) if len(rows) <= 2**16 else lines
+    order = np.lexsort((traits["start_ms"][slots], -traits["priority"][slots], by_line))
+    matrix = slot_matrix(lines[order], slots[order], len(rows))
+    return matrix, np.bincount(lines, minlength=len(rows))
 
 
 def _violating(cycle: Cycle, slots: Ints, lines: Ints) -> Mask:
