@@ -3,19 +3,21 @@
 import atexit
 import gc
 import os
+import signal
 import sys
+from difflib import get_close_matches
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
 from core.engine.errors import InputError
 
-_COMMANDS = {
+_SECTIONS = {
     "Scenarios and dumps": ("run", "why", "check", "compare", "snapshot", "schema"),
     "The server": ("serve", "worker", "token"),
     "Stored runs": ("export", "import", "prune", "backup", "restore"),
 }
+_NAMES = [name for names in _SECTIONS.values() for name in names]
 
 
 def main() -> None:
@@ -25,36 +27,69 @@ def main() -> None:
     gc.set_threshold(50_000, 20, 20)
     atexit.register(gc.freeze)  # nor is a last sweep of any use
     try:
-        _application(sys.argv[1] if len(sys.argv) > 1 else "")()
+        _schedviz()
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
 
 
-def _application(asked_for: str) -> typer.Typer:
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-    app.callback()(_options)
-    panels = {name: panel for panel, names in _COMMANDS.items() for name in names}
-    for name in [asked_for] if asked_for in panels else panels:
-        module = import_module(f"{__name__}.{'import_' if name == 'import' else name}")
-        app.command(name, rich_help_panel=panels[name])(module.command)
-    return app
+def _load(name: str) -> click.Command:
+    module = import_module(f"{__name__}.{'import_' if name == 'import' else name}")
+    command: click.Command = module.command
+    command.name = name
+    return command
 
 
-def _show_version(wanted: bool) -> None:
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return _NAMES
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        if cmd_name not in _NAMES:
+            close = get_close_matches(cmd_name, _NAMES, 1)
+            ctx.fail(
+                f"No such command {cmd_name!r}." + (f" Did you mean {close[0]!r}?" if close else "")
+            )
+        return _load(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in _SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl([(name, _load(name).help or "") for name in names])
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            # Click would exit with 1, which `check` keeps for an expectation that fails.
+            ctx.exit(128 + signal.SIGINT)
+
+
+def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
 
         from core.engine.trace.records import KUBERNETES_VERSION
 
         print(f"schedviz {version('schedviz')}, modelling kube-scheduler v{KUBERNETES_VERSION}")
-        raise typer.Exit
+        ctx.exit()
 
 
-def _options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "show_default": True,
+        "max_content_width": 100,
+    },
+)
+@click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version.",
+)
+def _schedviz() -> None:
     """A time-travel debugger for the Kubernetes scheduler."""

@@ -1,17 +1,16 @@
 """`schedviz backup`: the whole database as one file."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from schedviz.cli import files
 from schedviz.startup import open_database
 
 
-def command(
-    file: Annotated[Path, typer.Argument(help="Where to write it; - is standard output.")],
-) -> None:
+@click.command(epilog="FILE is where to write it; - is standard output.")
+@click.argument("file", type=click.Path(path_type=Path))
+def command(file: Path) -> None:
     """Write every account, cluster and run to one file. The server may keep running."""
     open_database()
 

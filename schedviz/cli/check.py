@@ -1,20 +1,21 @@
 """`schedviz check`."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from core.engine.errors import InputError, Origin
 from schedviz.cli.common import (
-    Files,
     Output,
-    OutputOption,
-    PluginOption,
-    SeedOption,
+    files_command,
+    output_option,
+    plugin_option,
     print_json,
     run_to_end,
+    seed_option,
     working,
 )
 
@@ -24,14 +25,22 @@ if TYPE_CHECKING:
 _NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
+@files_command
+@click.option(
+    "--junit",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Also write the results as JUnit XML.",
+)
+@output_option
+@seed_option
+@plugin_option
 def command(
-    files: Files,
-    output: OutputOption = Output.TEXT,
-    junit: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also write the results as JUnit XML.")
-    ] = None,
-    seed: SeedOption = None,
-    plugins: PluginOption = None,
+    files: Sequence[str],
+    junit: Path | None,
+    output: Output,
+    seed: int | None,
+    plugins: Sequence[str],
 ) -> None:
     """Run a scenario and hold it to its spec.expect. Exits 1 if an expectation fails."""
     from core.engine.explain.expectations import check_expectations
@@ -49,7 +58,7 @@ def command(
     warn(bench.standings.notices)
     if junit:
         _write_junit(junit, scenario.name, results)
-    if output is Output.JSON:
+    if output == "json":
         print_json({"passed": not failed, "expectations": results})
     else:
         for each in results:
@@ -58,7 +67,7 @@ def command(
             for problem in each.problems:
                 say(problem, indent=5)
         say(f"{len(results) - failed} of {len(results)} expectations hold.", "bold")
-    raise typer.Exit(1 if failed else 0)
+    raise SystemExit(1 if failed else 0)
 
 
 def _write_junit(path: Path, name: str, results: "list[Checked]") -> None:

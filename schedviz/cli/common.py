@@ -1,40 +1,46 @@
 """What the commands that run scenarios share."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
-from enum import StrEnum
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Literal, get_args
 
-import typer
+import click
 
 if TYPE_CHECKING:
     from core.engine.explain.why.bench import Bench
     from core.engine.scheduler.options import RunOptions
 
 
-class Output(StrEnum):
-    TEXT = "text"
-    JSON = "json"
+Output = Literal["text", "json"]
+
+output_option = click.option(
+    "--output",
+    "-o",
+    type=click.Choice(get_args(Output)),
+    default="text",
+    help="The form of the report.",
+)
+seed_option = click.option(
+    "--seed", type=int, metavar="N", help="Break ties with this seed instead."
+)
+plugin_option = click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    metavar="FILE",
+    help="Add the plugins of a Python file, or an installed one.",
+)
 
 
-Files = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="FILE...", help="Dumps, manifests, folders or archives; - is standard input."
-    ),
-]
-OutputOption = Annotated[Output, typer.Option("--output", "-o", help="The form of the report.")]
-SeedOption = Annotated[int | None, typer.Option(help="Break ties with this seed instead.")]
-PluginOption = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--plugin", metavar="FILE", help="Add the plugins of a Python file, or an installed one."
-    ),
-]
+def files_command(function: Callable[..., None]) -> click.Command:
+    """A command that takes its input as `FILE...`."""
+    takes_files = click.argument("files", nargs=-1, required=True, metavar="FILE...")
+    epilog = "FILE is a dump, manifest, scenario, folder or archive; - is standard input."
+    return click.command(epilog=epilog)(takes_files(function))
 
 
-def run_options(seed: int | None, plugins: list[str] | None, cache: bool = True) -> "RunOptions":
+def run_options(seed: int | None, plugins: Sequence[str], cache: bool = True) -> "RunOptions":
     from core.engine.scheduler.extenders.policy import ANY_ADDRESS
     from core.engine.scheduler.options import RunOptions
 
@@ -60,7 +66,7 @@ def working() -> Iterator[Callable[[str], None]]:
 
 
 def run_to_end(
-    files: list[str], seed: int | None, plugins: list[str] | None, progress: Callable[[str], None]
+    files: Sequence[str], seed: int | None, plugins: Sequence[str], progress: Callable[[str], None]
 ) -> "Bench":
     from core.engine.explain.why.bench import Bench
     from core.engine.scenario.load import load_paths

@@ -1,18 +1,18 @@
 """`schedviz compare`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from schedviz.cli.common import (
     Output,
-    OutputOption,
-    PluginOption,
-    SeedOption,
+    output_option,
+    plugin_option,
     print_json,
     run_options,
+    seed_option,
     working,
 )
 
@@ -24,16 +24,21 @@ if TYPE_CHECKING:
 _MOST_PODS = 15
 
 
+@click.command(epilog="A and B are the file or folder of each run.")
+@click.argument("a")
+@click.argument("b")
+@click.option(
+    "--with",
+    "shared",
+    multiple=True,
+    metavar="FILE",
+    help="Part of both runs, such as the cluster.",
+)
+@output_option
+@seed_option
+@plugin_option
 def command(
-    a: Annotated[str, typer.Argument(metavar="A", help="The file or folder of the first run.")],
-    b: Annotated[str, typer.Argument(metavar="B", help="That of the second run.")],
-    shared: Annotated[
-        list[str] | None,
-        typer.Option("--with", metavar="FILE", help="Part of both runs, such as the cluster."),
-    ] = None,
-    output: OutputOption = Output.TEXT,
-    seed: SeedOption = None,
-    plugins: PluginOption = None,
+    a: str, b: str, shared: Sequence[str], output: Output, seed: int | None, plugins: Sequence[str]
 ) -> None:
     """Run two scenarios or configurations, and show where and why they differ."""
     from core.engine.errors import InputError
@@ -42,19 +47,19 @@ def command(
     from core.engine.simulation.run import Simulation
     from schedviz.cli.terminal import warn
 
-    if "-" in (shared or ()) or a == b == "-":
+    if "-" in shared or a == b == "-":
         raise InputError("standard input can be read only once; save it to a file")
     names = (a, b) if Path(a).name == Path(b).name else (Path(a).name, Path(b).name)
     notices: dict[tuple[str, str], Notice] = {}
     with working() as progress:
         sides = []
         for name, file in zip(names, (a, b), strict=True):
-            simulation = Simulation(load_paths([*(shared or ()), file]), run_options(seed, plugins))
+            simulation = Simulation(load_paths([*shared, file]), run_options(seed, plugins))
             records = _records(simulation, notices, progress)
             sides.append(Side(name, records, simulation.recorder.vocabulary))
         comparison = compare(*sides)
     warn(notices.values())
-    if output is Output.JSON:
+    if output == "json":
         print_json(comparison)
     else:
         _print_comparison(comparison)

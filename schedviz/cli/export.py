@@ -1,19 +1,18 @@
 """`schedviz export`: one stored run as one file."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from core.engine.errors import InputError
 from schedviz.cli import files
 from schedviz.startup import fail, open_database
 
 
-def command(
-    run_id: Annotated[int, typer.Argument(metavar="RUN", help="The number in the run's address.")],
-    file: Annotated[Path, typer.Argument(help="Where to write it; - is standard output.")],
-) -> None:
+@click.command(epilog="RUN is the number in the run's address. A FILE of - is standard output.")
+@click.argument("run_id", type=int, metavar="RUN")
+@click.argument("file", type=click.Path(path_type=Path))
+def command(run_id: int, file: Path) -> None:
     """Write a stored run, with its scrubbed input, to a file that `schedviz import` reads."""
     open_database()
 

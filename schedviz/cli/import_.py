@@ -1,21 +1,22 @@
 """`schedviz import`: store a run that was exported."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from schedviz.cli import files
 from schedviz.startup import fail, open_database
 
 
-def command(
-    file: Annotated[Path, typer.Argument(help="An exported run; - is standard input.")],
-    owner: Annotated[
-        str,
-        typer.Option(help="The user who gets it. With logins, the default is the admins."),
-    ] = "",
-) -> None:
+@click.command(epilog="FILE is an exported run; - is standard input.")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option(
+    "--owner",
+    default="",
+    metavar="USERNAME",
+    help="Who gets it. With logins, the default is the admins.",
+)
+def command(file: Path, owner: str) -> None:
     """Store a run that `schedviz export` or the dashboard wrote. It is not played again."""
     open_database()
 

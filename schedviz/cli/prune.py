@@ -2,20 +2,22 @@
 
 import math
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from schedviz.startup import fail, open_database
 
 
-def command(
-    days: Annotated[
-        float | None,
-        typer.Option(min=0, help="Keep this many days.", show_default="SCHEDVIZ_RETENTION_DAYS"),
-    ] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would go.")] = False,
-) -> None:
+@click.command
+@click.option(
+    "--days",
+    type=click.FloatRange(min=0),
+    metavar="N",
+    show_default="SCHEDVIZ_RETENTION_DAYS",
+    help="Keep this many days.",
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would go.")
+def command(days: float | None, dry_run: bool) -> None:
     """Delete runs that ended long ago, and the old clusters that no run needs any more."""
     open_database()
 

@@ -1,20 +1,17 @@
 """`schedviz restore`: load a backup, into SQLite or PostgreSQL."""
 
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from schedviz.cli import files
 from schedviz.startup import open_database
 
 
-def command(
-    file: Annotated[Path, typer.Argument(help="A backup; - is standard input.")],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Erase what the database holds now.")
-    ] = False,
-) -> None:
+@click.command(epilog="FILE is a backup; - is standard input.")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--replace", is_flag=True, help="Erase what the database holds now.")
+def command(file: Path, replace: bool) -> None:
     """Load a backup into an empty database, of either kind. Stop the server first."""
     open_database()
 

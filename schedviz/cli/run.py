@@ -1,18 +1,18 @@
 """`schedviz run`."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from schedviz.cli.common import (
-    Files,
     Output,
-    OutputOption,
-    PluginOption,
-    SeedOption,
+    files_command,
+    output_option,
+    plugin_option,
     print_json,
     run_options,
+    seed_option,
     working,
 )
 
@@ -21,17 +21,19 @@ if TYPE_CHECKING:
     from core.engine.trace.records import AnyRecord
 
 
+@files_command
+@click.option("--scores", is_flag=True, help="Add every node's scores to the JSON report.")
+@click.option("--no-cache", is_flag=True, help="Turn the equivalence cache off.")
+@output_option
+@seed_option
+@plugin_option
 def command(
-    files: Files,
-    output: OutputOption = Output.TEXT,
-    scores: Annotated[
-        bool, typer.Option("--scores", help="Add every node's scores to the JSON report.")
-    ] = False,
-    seed: SeedOption = None,
-    plugins: PluginOption = None,
-    no_cache: Annotated[
-        bool, typer.Option("--no-cache", help="Turn the equivalence cache off.")
-    ] = False,
+    files: Sequence[str],
+    scores: bool,
+    no_cache: bool,
+    output: Output,
+    seed: int | None,
+    plugins: Sequence[str],
 ) -> None:
     """Run a scenario or a dump, and report where each pod ends up."""
     from core.engine.scenario.load import load_paths
@@ -39,7 +41,7 @@ def command(
 
     with working():
         simulation = Simulation(load_paths(files), run_options(seed, plugins, cache=not no_cache))
-    if output is Output.JSON:
+    if output == "json":
         _print_report(simulation, scores)
     else:
         _print_summary(simulation)

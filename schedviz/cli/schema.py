@@ -2,7 +2,10 @@
 
 import json
 
+import click
 
+
+@click.command
 def command() -> None:
     """Print the JSON Schema of a scenario file, for completion and checks in an editor."""
     from core.engine.scenario.schema import scenario_schema

@@ -2,30 +2,40 @@
 
 import os
 import socket
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
-from schedviz.cli.common import PluginOption
+from schedviz.cli.common import plugin_option
 from schedviz.cli.worker import DEFAULT_PROCESSES, prepare, queue_processes
 from schedviz.startup import fail
 
 
-def command(
-    host: Annotated[
-        str,
-        typer.Option(
-            envvar="SCHEDVIZ_HOST", help="Address to listen on. Beyond loopback, users must log in."
-        ),
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="Port to listen on; 0 picks a free one.")
-    ] = 8000,
-    workers: Annotated[
-        int, typer.Option(min=0, help="Runs to play at once; 0 leaves all work to other workers.")
-    ] = DEFAULT_PROCESSES,
-    plugins: PluginOption = None,
-) -> None:
+@click.command
+@click.option(
+    "--host",
+    default="127.0.0.1",
+    envvar="SCHEDVIZ_HOST",
+    show_envvar=True,
+    metavar="ADDRESS",
+    help="Address to listen on. Beyond loopback, users must log in.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    metavar="N",
+    help="Port to listen on; 0 picks a free one.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(min=0),
+    default=DEFAULT_PROCESSES,
+    metavar="N",
+    help="Runs to play at once; 0 leaves all work to other workers.",
+)
+@plugin_option
+def command(host: str, port: int, workers: int, plugins: Sequence[str]) -> None:
     """Serve the dashboard, with workers to play its runs."""
     os.environ["SCHEDVIZ_HOST"] = host  # the settings decide from it whether logins are needed
     listener = _listen(host, port)

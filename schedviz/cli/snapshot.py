@@ -2,22 +2,25 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from core.engine.errors import InputError
 from schedviz.cli import files
 
 
-def command(
-    context: Annotated[str, typer.Option(help="The kubeconfig context to read.")] = "",
-    kubeconfig: Annotated[str, typer.Option(metavar="FILE", help="Passed to kubectl.")] = "",
-    output: Annotated[
-        Path,
-        typer.Option("--output", "-o", help="Where to write it: .gz packs, - is standard output."),
-    ] = Path("snapshot.json"),
-) -> None:
+@click.command
+@click.option("--context", default="", metavar="NAME", help="The kubeconfig context to read.")
+@click.option("--kubeconfig", default="", metavar="FILE", help="Passed to kubectl.")
+@click.option(
+    "--output",
+    "-o",
+    type=click.Path(path_type=Path),
+    default="snapshot.json",
+    metavar="FILE",
+    help="Where to write it: .gz packs, - is standard output.",
+)
+def command(context: str, kubeconfig: str, output: Path) -> None:
     """Read a live cluster through kubectl, changing nothing, and write it as a scrubbed file."""
     if str(output) in ("json", "yaml"):
         raise InputError("here -o names the file to write, which is always JSON", value=str(output))

@@ -1,16 +1,14 @@
 """`schedviz token`: an API token, from the server's own machine."""
 
-from typing import Annotated
-
-import typer
+import click
 
 from schedviz.startup import fail, open_database
 
 
-def command(
-    username: Annotated[str, typer.Argument(help="The account that the token acts as.")],
-    name: Annotated[str, typer.Option(help="What the token is for.")] = "command line",
-) -> None:
+@click.command(epilog="USERNAME is the account that the token acts as.")
+@click.argument("username")
+@click.option("--name", default="command line", help="What the token is for.")
+def command(username: str, name: str) -> None:
     """Make an API token for an account, and print it."""
     open_database()
 

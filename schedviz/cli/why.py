@@ -1,17 +1,18 @@
 """`schedviz why`."""
 
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from schedviz.cli.common import (
-    Files,
     Output,
-    OutputOption,
-    PluginOption,
-    SeedOption,
+    files_command,
+    output_option,
+    plugin_option,
     print_json,
     run_to_end,
+    seed_option,
     working,
 )
 
@@ -19,15 +20,13 @@ if TYPE_CHECKING:
     from core.engine.explain.why.answer import Why
 
 
+@files_command
+@click.option("--pod", metavar="NAMESPACE/NAME", help="Without it: all Pending pods, by cause.")
+@output_option
+@seed_option
+@plugin_option
 def command(
-    files: Files,
-    pod: Annotated[
-        str | None,
-        typer.Option(metavar="NAMESPACE/NAME", help="Without it: all Pending pods, by cause."),
-    ] = None,
-    output: OutputOption = Output.TEXT,
-    seed: SeedOption = None,
-    plugins: PluginOption = None,
+    files: Sequence[str], pod: str | None, output: Output, seed: int | None, plugins: Sequence[str]
 ) -> None:
     """Say why a pod is Pending at the end of the run, and which changes get it bound."""
     from core.engine.explain.why.answer import Cause
@@ -43,7 +42,7 @@ def command(
         else:
             causes = explain_pending(bench)
     warn(bench.standings.notices)
-    if output is Output.JSON:
+    if output == "json":
         print_json(causes[0].why if pod else {"causes": causes})
         return
     if not causes:

@@ -2,19 +2,19 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from schedviz.cli.common import PluginOption
+from schedviz.cli.common import plugin_option
 from schedviz.startup import fail, open_database
 
 DEFAULT_PROCESSES = max(2, min(4, os.cpu_count() or 2))
 _SHORT_PROCESSES = 2
 
 
-def prepare(plugins: list[str] | None) -> None:
+def prepare(plugins: Sequence[str]) -> None:
     """Open the database, and refuse now the settings that would fail every run later."""
     if plugins:
         # The environment is how the settings, and the child processes, learn of them.
@@ -40,12 +40,16 @@ def queue_processes(runs: int) -> dict[str, int]:
     return {settings.RUNS_QUEUE: runs, settings.SHORT_QUEUE: min(runs, _SHORT_PROCESSES)}
 
 
-def command(
-    concurrency: Annotated[
-        int, typer.Option(min=1, help="Runs to play at once.")
-    ] = DEFAULT_PROCESSES,
-    plugins: PluginOption = None,
-) -> None:
+@click.command
+@click.option(
+    "--concurrency",
+    type=click.IntRange(min=1),
+    default=DEFAULT_PROCESSES,
+    metavar="N",
+    help="Runs to play at once.",
+)
+@plugin_option
+def command(concurrency: int, plugins: Sequence[str]) -> None:
     """Play runs for the server that shares DATABASE_URL and REDIS_URL, or the data folder."""
     prepare(plugins)
 

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -138,9 +139,44 @@ def test_run_starts_without_django(tmp_path):
     (tmp_path / "s.yaml").write_text(text_of(node("a"), pod("web")))
     program = (
         "import atexit, sys; from schedviz.cli import main; "
-        "atexit.register(lambda: print({'django', 'celery', 'httpx'} & set(sys.modules))); main()"
+        "atexit.register(lambda: print("
+        "{'django', 'celery', 'httpx', 'pydantic'} & set(sys.modules))); main()"
     )
     ran = subprocess.run(
         [sys.executable, "-c", program, "run", tmp_path / "s.yaml"], capture_output=True, text=True
     )
     assert (ran.returncode, ran.stdout.splitlines()[-1]) == (0, "set()")
+
+
+def test_every_listed_command_has_help(schedviz):
+    status, out, _ = schedviz("--help")
+    names = re.findall(r"^  ([a-z]+)  ", out, re.M)
+    assert status == 0
+    assert {"run", "serve", "import"} < set(names)
+    for name in names:
+        status, out, _ = schedviz(name, "--help")
+        assert status == 0
+        assert f" {name} [OPTIONS]" in out
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["wyh"], "Did you mean 'why'?"),
+        (["run"], "Missing argument 'FILE...'"),
+        (["run", "s.yaml", "-o", "yaml"], "'yaml' is not one of 'text', 'json'"),
+        (["snapshot", "-o", "json"], "here -o names the file to write"),
+    ],
+)
+def test_a_wrong_command_line_says_what_is_wrong(schedviz, words, message):
+    status, out, err = schedviz(*words)
+    assert (status, out) == (2, "")
+    assert message in err
+
+
+def test_an_interrupted_check_is_not_a_failed_expectation(schedviz, monkeypatch):
+    def interrupt(paths):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("core.engine.scenario.load.load_paths", interrupt)
+    assert schedviz("check", "s.yaml")[0] == 130
