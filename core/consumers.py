@@ -87,9 +87,10 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 if run is None or not (run.shared or run.is_editable_by(self.scope["user"])):
                     return False
                 seq = run.last_seq if wish.mode == "follow" else wish.at
+                due = _next_tick()
                 await self._push(wish, run, seq, moved=seq != shown)
                 shown = seq
-                await self._next_frame(wish)
+                await self._next_frame(wish, due)
         return True
 
     async def _play(self, wish: Wish) -> bool:
@@ -102,7 +103,7 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
                 shown = seq
             if seq == run.last_seq:
                 return True
-            await self._next_frame(wish)
+            await self._next_frame(wish, _next_tick())
         return False
 
     async def _push(self, wish: Wish, run: Run, seq: int, *, moved: bool) -> None:
@@ -121,11 +122,15 @@ class RunConsumer(AsyncWebsocketConsumer):  # type: ignore[misc]
         run: Run | None = await database_sync_to_async(runs.first)()
         return run
 
-    async def _next_frame(self, wish: Wish) -> None:
+    async def _next_frame(self, wish: Wish, due: float) -> None:
         if wish.paced:
             await self._painted.wait()
-        # All watchers wake together, and so mostly want the same frame.
-        await asyncio.sleep(FRAME_S - asyncio.get_running_loop().time() % FRAME_S)
+        await asyncio.sleep(due - asyncio.get_running_loop().time())
+
+
+def _next_tick() -> float:
+    """All watchers wake together, and so mostly want the same frame."""
+    return (asyncio.get_running_loop().time() // FRAME_S + 1) * FRAME_S
 
 
 async def _frame(run: Run, seq: int, pinned: bool, query: str | None) -> str:
