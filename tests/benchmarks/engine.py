@@ -17,7 +17,14 @@ from tests.conformance import race as racing
 from tests.conformance.controlplane import available
 from tests.support.server import SCHEDVIZ
 
-_LOAD = "import sys; from core.engine.scenario.load import load_paths; load_paths(sys.argv[1:])"
+# It ends once the input is loaded: freeing it again is no part of loading.
+_LOAD = """
+import os, sys
+from core.engine.scenario.load import load_paths
+
+scenario = load_paths(sys.argv[1:])
+os._exit(0)
+"""
 # The command itself, which then prints the seconds since its input was loaded.
 _TIMED_FROM_LOADED = """
 import atexit, time

@@ -9,6 +9,8 @@ from msgspec import Struct
 
 from core.engine.errors import InputError, Origin
 
+_MANY_OBJECTS = 500_000
+
 
 class Limits(Struct, frozen=True, kw_only=True):
     input_bytes: int = 4 * 2**30  # of all files together, after unpacking
@@ -65,5 +67,9 @@ def collector_paused() -> Iterator[None]:
     try:
         yield
     finally:
+        if gc.get_count()[0] > _MANY_OBJECTS:
+            # This counts them as old at no cost; else the next sweep would search them all.
+            gc.freeze()
+            gc.unfreeze()
         if was_enabled:
             gc.enable()
