@@ -7,7 +7,9 @@ import time
 from collections import defaultdict
 from statistics import fmean
 
+from core.engine.scenario.limits import collector_paused
 from core.engine.scenario.load import load_text
+from core.engine.scheduler.options import RunOptions
 from core.engine.simulation.run import Simulation
 from core.engine.trace.records import Attempt
 from tests.benchmarks import workloads
@@ -110,12 +112,25 @@ def cache(folder):
         "10,000 pods that all differ": workloads.all_different(10_000),
     }
     for name, text in cases.items():
-        path = written(folder, "cache.json", text)
-        # In turns, so that a slow spell of the machine meets both.
-        rounds = [[cost_of_run(path, *f).seconds for f in ((), ("--no-cache",))] for _ in range(5)]
-        on, off = map(min, zip(*rounds, strict=True))
+        on, off = _seconds_with_and_without_cache(text)
         figure = f"{on:.2f} s with it, {off:.2f} s without"
-        yield Row(f"equivalence cache: {name}", figure, "no slower", on <= off * 1.05)
+        yield Row(f"equivalence cache: {name}", figure, "no slower", on <= off * 1.03)
+
+
+def _seconds_with_and_without_cache(text):
+    """The two runs take short turns, so that a slow spell of the machine meets both."""
+    seconds = {Simulation(load_text(text), RunOptions(cache=on)): 0 for on in (True, False)}
+    order, going = list(seconds), True
+    with collector_paused():  # a sweep would be charged to whichever had its turn
+        while going:
+            order.reverse()
+            for simulation in order:
+                started = time.perf_counter()
+                for _ in range(200):
+                    going = simulation.step()
+                seconds[simulation] += time.perf_counter() - started
+                simulation.recorder.take()
+    return seconds.values()
 
 
 def dump(folder):

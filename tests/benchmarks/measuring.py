@@ -30,8 +30,8 @@ def cost_of(command):
     return Cost(time.perf_counter() - started, usage.ru_maxrss / 10**6)
 
 
-def cost_of_run(path, *flags):
-    return cost_of([*SCHEDVIZ, "run", path, "-o", "json", *flags])
+def cost_of_run(path):
+    return cost_of([*SCHEDVIZ, "run", path, "-o", "json"])
 
 
 def written(folder, name, text):

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from core.engine.errors import InputError, Origin
 
-_MANY_OBJECTS = 500_000
+_MANY_OBJECTS = 100_000
 
 
 class Limits(Struct, frozen=True, kw_only=True):

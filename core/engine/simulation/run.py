@@ -12,6 +12,7 @@ import msgspec
 from core.engine.clock import Phase
 from core.engine.errors import InputError
 from core.engine.kube.kinds import KINDS
+from core.engine.scenario.limits import collector_paused
 from core.engine.scenario.model import Scenario
 from core.engine.scenario.steps import Step
 from core.engine.scheduler.handle import Handle
@@ -76,7 +77,8 @@ class Simulation:
         clock, branch = self.clock, self._branch_steps
         due_ms = clock.next_due_ms()
         if self._informer.is_syncing:
-            self._start()
+            with collector_paused():
+                self._start()
         elif branch and branch[0][0] <= self.recorder.last_seq:
             self._apply(*branch.popleft()[1:])
         elif due_ms == clock.now_ms:
