@@ -5,7 +5,14 @@ import re
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
 _WORD = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
+_WORD_OF_ANY_LENGTH = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]*[A-Za-z0-9])?")
 LONGEST_NAME = 253
+_LONGEST_VALUE = 63
+_NOT_A_LABEL = (
+    "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', "
+    "and must start and end with an alphanumeric character (e.g. 'MyValue',  or 'my_value',  or "
+    "'12345', regex used for validation is '(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?')"
+)
 
 
 def is_subdomain(name: str) -> bool:
@@ -21,3 +28,13 @@ def is_qualified_name(name: str) -> bool:
 
 def is_label_value(value: str) -> bool:
     return not value or bool(_WORD.fullmatch(value))
+
+
+def label_value_problems(value: str) -> list[str]:
+    """In upstream's words."""
+    problems = []
+    if len(value.encode()) > _LONGEST_VALUE:
+        problems.append(f"must be no more than {_LONGEST_VALUE} characters")
+    if value and not _WORD_OF_ANY_LENGTH.fullmatch(value):
+        problems.append(_NOT_A_LABEL)
+    return problems

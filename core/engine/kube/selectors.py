@@ -7,7 +7,12 @@ from typing import Literal, NamedTuple
 from core.engine.kube.meta import Labels, Model, Value
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
-_INTEGER = re.compile(r"[+-]?\d{1,19}", re.ASCII)
+_INTEGER = re.compile(r"[+-]?\d{1,63}", re.ASCII)
+
+
+def is_integer(value: str) -> bool:
+    """One that `Gt` and `Lt` can compare: it fits in 64 bits."""
+    return bool(_INTEGER.fullmatch(value)) and -(2**63) <= int(value) < 2**63
 
 
 class Requirement(Value, kw_only=True, frozen=True, order=True):
@@ -28,7 +33,7 @@ class Requirement(Value, kw_only=True, frozen=True, order=True):
                 return value is None
         if value is None or len(self.values) != 1:
             return False
-        if not (_INTEGER.fullmatch(value) and _INTEGER.fullmatch(self.values[0])):
+        if not (is_integer(value) and is_integer(self.values[0])):
             return False
         have, bound = int(value), int(self.values[0])
         return have > bound if self.operator == "Gt" else have < bound

@@ -24,8 +24,9 @@ from core.engine.scheduler.plugin import (
     Registration,
     normalize_by_largest,
 )
+from core.engine.scheduler.plugins.preference_errors import preference_error
 from core.engine.trace.facts import Fact
-from core.engine.trace.status import SKIP, SUCCESS, Status, unresolvable
+from core.engine.trace.status import SKIP, SUCCESS, Status, error, unresolvable
 from core.engine.trace.vocabulary import Mask
 
 _MISMATCH = unresolvable("node(s) didn't match Pod's node affinity/selector")
@@ -115,6 +116,8 @@ class NodeAffinity(Plugin):
 
     def pre_score(self, cycle: Cycle, view: NodeView) -> Status:
         preferred = cycle.pod.spec.affinity.node_affinity.preferred
+        if preferred and (problem := preference_error(preferred)):
+            return error(problem)
         return SUCCESS if preferred or self._added.preferred else SKIP
 
     def score_signature(self, cycle: Cycle) -> Hashable:

@@ -1,0 +1,32 @@
+"""What kube-scheduler says of a preferred node affinity with values that it cannot read."""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+
+from core.engine.kube.affinity import PreferredNodeTerm
+from core.engine.kube.names import label_value_problems
+from core.engine.kube.selectors import Requirement, is_integer
+
+_NOT_AN_INTEGER = "for 'Gt', 'Lt' operators, the value must be an integer"
+
+
+@lru_cache(maxsize=16384)
+def preference_error(preferred: tuple[PreferredNodeTerm, ...]) -> str:
+    """Empty when every term can be read."""
+    errors = [
+        f"[{term}].matchExpressions[{index}].{problem}"
+        for term, each in enumerate(preferred)
+        for index, requirement in enumerate(each.preference.match_expressions)
+        for problem in _problems(requirement)
+    ]
+    return f"[{', '.join(errors)}]" if len(errors) > 1 else "".join(errors)
+
+
+def _problems(requirement: Requirement) -> Iterator[str]:
+    for index, value in enumerate(requirement.values):
+        invalid = f"Invalid value: {json.dumps(value, ensure_ascii=False)}"
+        if requirement.operator in ("Gt", "Lt") and not is_integer(value):
+            yield f"values[{index}]: {invalid}: {_NOT_AN_INTEGER}"
+        if problems := label_value_problems(value):
+            yield f"values[{index}][{requirement.key}]: {invalid}: {'; '.join(problems)}"
