@@ -39,6 +39,11 @@ def attempt_quirks(attempt: Attempt) -> list[str]:
 
 def wait_quirks(parked: Transition, attempt: Attempt | None, pod: Json) -> list[str]:
     """`attempt` is the one that failed before the wait, and `pod` the pod's document."""
+    if parked.target is Place.GATED and parked.gate == "DefaultPreemption":
+        return [
+            "It was woken while its evictions were being sent. The end of that makes no event, so "
+            "it stays gated, deaf even to a new node, until a pod is deleted."
+        ]
     if parked.target is Place.GATED:
         return []
     quirks = []

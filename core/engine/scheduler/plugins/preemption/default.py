@@ -1,8 +1,4 @@
-"""DefaultPreemption, after plugins/defaultpreemption and framework/preemption.
-
-Upstream gates the preemptor while its evictions are being sent. Here sending them takes no time,
-so PreEnqueue has nothing to hold.
-"""
+"""DefaultPreemption, after plugins/defaultpreemption and framework/preemption."""
 
 from collections.abc import Hashable, Sequence
 from functools import partial
@@ -27,11 +23,13 @@ from core.engine.scheduler.plugin import (
 )
 from core.engine.scheduler.plugins.preemption import choice
 from core.engine.scheduler.plugins.preemption.dry_run import PLUGIN, DryRuns, dry_run
+from core.engine.scheduler.plugins.preemption.holds import Holds
 from core.engine.scheduler.verdicts import distinct, filter_failure, map_values, unavailable_message
 from core.engine.trace.attempts import Preemption
-from core.engine.trace.status import SUCCESS, Code, Status, error, unschedulable
+from core.engine.trace.status import SUCCESS, Code, Status, error, unresolvable, unschedulable
 
 _NEVER_REQUEUES = Hint(False, "DefaultPreemption never requeues a pod itself")
+_HELD = unresolvable("waiting for the preemption for this pod to be finished")
 _PREEMPTED = "PreemptionByScheduler"
 _CANDIDATES_RECORDED = 5
 
@@ -43,12 +41,16 @@ class DefaultPreemption(Plugin):
     def __init__(self, handle: Handle, args: PreemptionArgs) -> None:
         super().__init__(handle, args)
         self._args = args
+        self._holds = handle.shared(Holds)
 
     def events(self) -> Sequence[Registration]:
         return [Registration(POD, Action.Delete, lambda pod, old, new: _NEVER_REQUEUES)]
 
     def hint_signature(self, pod: Pod) -> Hashable:
         return None
+
+    def pre_enqueue(self, pod: Pod) -> Status:
+        return _HELD if pod in self._holds else SUCCESS
 
     def post_filter(self, cycle: Cycle, diagnosis: Diagnosis) -> Status | Detailed | Nomination:
         handle = self.handle
@@ -153,6 +155,7 @@ class DefaultPreemption(Plugin):
             if victim.condition(mark.type) != mark:
                 api.update(with_condition(victim, mark), SCHEDULER)
             api.delete(victim, SCHEDULER)
+        self._holds.begin(preemptor, [pod for pod in present if self._latest(pod) is not pod])
         if not present:
             handle.activate([preemptor])
 
