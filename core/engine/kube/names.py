@@ -4,8 +4,7 @@ import re
 
 _LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = re.compile(rf"{_LABEL}(?:\.{_LABEL})*")
-_WORD = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?")
-_WORD_OF_ANY_LENGTH = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]*[A-Za-z0-9])?")
+_WORD = re.compile(r"[A-Za-z0-9](?:[-A-Za-z0-9_.]*[A-Za-z0-9])?")
 LONGEST_NAME = 253
 _LONGEST_VALUE = 63
 _NOT_A_LABEL = (
@@ -23,11 +22,11 @@ def is_subdomain(name: str) -> bool:
 def is_qualified_name(name: str) -> bool:
     """What a label's key or a resource's name must be."""
     prefix, slash, word = name.rpartition("/")
-    return bool(_WORD.fullmatch(word)) and (not slash or is_subdomain(prefix))
+    return bool(word) and is_label_value(word) and (not slash or is_subdomain(prefix))
 
 
 def is_label_value(value: str) -> bool:
-    return not value or bool(_WORD.fullmatch(value))
+    return len(value) <= _LONGEST_VALUE and (not value or bool(_WORD.fullmatch(value)))
 
 
 def label_value_problems(value: str) -> list[str]:
@@ -35,6 +34,6 @@ def label_value_problems(value: str) -> list[str]:
     problems = []
     if len(value.encode()) > _LONGEST_VALUE:
         problems.append(f"must be no more than {_LONGEST_VALUE} characters")
-    if value and not _WORD_OF_ANY_LENGTH.fullmatch(value):
+    if value and not _WORD.fullmatch(value):
         problems.append(_NOT_A_LABEL)
     return problems
