@@ -65,6 +65,11 @@ class VerdictBook(Table[Verdict]):
         return reasons
 
 
+def joined_errors(errors: list[str]) -> str:
+    """Several errors as one message, in upstream's form."""
+    return f"[{', '.join(errors)}]" if len(errors) > 1 else "".join(errors)
+
+
 def filter_failure(plugin: str, status: Status) -> str:
     return f'running "{plugin}" filter plugin: {status.message}'
 

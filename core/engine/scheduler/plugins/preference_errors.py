@@ -7,6 +7,7 @@ from functools import lru_cache
 from core.engine.kube.affinity import PreferredNodeTerm
 from core.engine.kube.names import label_value_problems
 from core.engine.kube.selectors import Requirement, is_integer
+from core.engine.scheduler.verdicts import joined_errors
 
 _NOT_AN_INTEGER = "for 'Gt', 'Lt' operators, the value must be an integer"
 
@@ -20,7 +21,7 @@ def preference_error(preferred: tuple[PreferredNodeTerm, ...]) -> str:
         for index, requirement in enumerate(each.preference.match_expressions)
         for problem in _problems(requirement)
     ]
-    return f"[{', '.join(errors)}]" if len(errors) > 1 else "".join(errors)
+    return joined_errors(errors)
 
 
 def _problems(requirement: Requirement) -> Iterator[str]:

@@ -24,7 +24,13 @@ from core.engine.scheduler.plugin import (
 from core.engine.scheduler.plugins.preemption import choice
 from core.engine.scheduler.plugins.preemption.dry_run import PLUGIN, DryRuns, dry_run
 from core.engine.scheduler.plugins.preemption.holds import Holds
-from core.engine.scheduler.verdicts import distinct, filter_failure, map_values, unavailable_message
+from core.engine.scheduler.verdicts import (
+    distinct,
+    filter_failure,
+    joined_errors,
+    map_values,
+    unavailable_message,
+)
 from core.engine.trace.attempts import Preemption
 from core.engine.trace.status import SUCCESS, Code, Status, error, unresolvable, unschedulable
 
@@ -130,7 +136,7 @@ class DefaultPreemption(Plugin):
             for plugin, status in failed
         )
         if errors:
-            return error(f"preemption: {errors[0] if len(errors) == 1 else _bracketed(errors)}")
+            return error(f"preemption: {joined_errors(errors)}")
         reasons = book.reasons(runs.verdicts)
         reasons["Preemption is not helpful for scheduling"] = cluster_size - len(runs.rows)
         message = unavailable_message(cluster_size, reasons)
@@ -177,7 +183,3 @@ def _within_target(runs: DryRuns, wanted: int) -> DryRuns:
 def _is_being_preempted(pod: Pod) -> bool:
     mark = pod.condition("DisruptionTarget")
     return pod.is_terminating and bool(mark and (mark.status, mark.reason) == ("True", _PREEMPTED))
-
-
-def _bracketed(errors: list[str]) -> str:
-    return f"[{', '.join(errors)}]"
