@@ -67,6 +67,8 @@ def _print_why(why: "Why", fixes_searched: bool) -> None:
         say(node, "cyan", 4)
         for blocker in why.blockers[node]:
             say(f"{blocker.plugin}: {blocker.detail or blocker.reason}", indent=6)
+    if why.binds_unaided:
+        return
     say()
     if not fixes_searched:
         say(f"For fixes, ask with --pod {why.pod}.", "dim", 2)

@@ -109,6 +109,7 @@ def test_a_pod_that_only_needs_time_gets_no_fix():
     steps = [{"at": "1s", "delete": {"kind": "Pod", "name": "old"}}]
     answer = why(node("a"), pod("old", cpu="4", nodeName="a"), pod("web"), steps=steps, until="2s")
     assert answer.summary.endswith("29s after the run's end it is bound to a.")
+    assert answer.binds_unaided
     assert not answer.fixes
 
 

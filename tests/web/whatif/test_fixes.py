@@ -68,6 +68,13 @@ def test_a_pod_that_is_bound_later_needs_no_fix(client, play):
     assert "It needs none: when the run ends, it is Bound" in words(page)
 
 
+def test_a_pod_that_only_needs_time_is_not_said_to_lack_a_fix(client, play):
+    steps = "  steps: [{at: 90s, uncordon: {name: large-0}}]\n"
+    answer = words(ask(client, play(STUCK.replace("  until", f"{steps}  until"))))
+    assert "It needs no fix" in answer
+    assert "no proven fix" not in answer
+
+
 def test_a_run_that_plays_differently_now_is_not_guessed_at(client, stuck):
     outcome = stuck.outcome | {"attempts": 99}
     Run.objects.filter(pk=stuck.pk).update(outcome=outcome, engine_version="0.0.1")

@@ -34,6 +34,7 @@ class Why(Shape):
     blockers: dict[str, list[NodeBlocker]] = {}  # nearest misses first
     nearest_misses: list[str] = []
     fixes: list[Fix] = []
+    binds_unaided: bool = False  # it only needs more time than the run gave it
 
 
 class Cause(Shape):

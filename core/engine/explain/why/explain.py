@@ -58,6 +58,7 @@ def explain_pod(bench: Bench, standing: Standing, *, fixes: bool = True) -> Why:
     if bench.outcome.ended_by == "until" and (alone := try_steps(bench, number, [])):
         wait = format_duration(alone.after_ms)
         why.summary += f" It needs no fix: {wait} after the run's end it is bound to {alone.node}."
+        why.binds_unaided = True
     else:
         why.fixes = find_fixes(bench, number, blockers)
     return why
