@@ -83,12 +83,12 @@ class Blockers:
     def holders(self, miss: Miss) -> list[PlacedPod]:
         """The pods that hold what the node is short of, the largest first."""
         wanted = dict(needs_of(self.pod.spec))
-
-        def share(placed: PlacedPod) -> float:
-            held = placed.requests.accounted | {"pods": 1}
-            return sum(held.get(name, 0) / wanted[name] for name in miss.shortfalls)
-
-        return sorted(filter(share, self.handle.pods.on(miss.row)), key=share, reverse=True)
+        shares = dict.fromkeys(self.handle.pods.on(miss.row), 0.0)
+        for name in miss.shortfalls:
+            for placed in shares:
+                held = 1 if name == "pods" else placed.requests.accounted.get(name, 0)
+                shares[placed] += held / wanted[name]
+        return sorted(filter(shares.get, shares), key=shares.__getitem__, reverse=True)
 
     def by_node(self) -> dict[str, list[NodeBlocker]]:
         return {

@@ -3,6 +3,9 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
 
 from core.engine.kube.pod import Pod
 from core.engine.kube.requests import Requests, pod_requests
@@ -94,19 +97,23 @@ class PodTable:
         if traits.length < len(self.in_slot):
             traits.grow(len(self.in_slot) * 5 // 4)
             requests.grow(traits.length)
-        for slot in self._unwritten:
-            for column in (*traits.values(), *requests.values()):
-                column[slot] = 0
-            if placed := self.in_slot[slot]:
-                traits["placed"][slot] = slot not in self.nominated_slots
-                traits["row"][slot] = placed.row
-                traits["priority"][slot] = placed.pod.spec.priority
-                traits["start_ms"][slot] = placed.start_ms
-                requests["pods"][slot] = 1
-                for resource, amount in placed.requests.accounted.items():
-                    requests[resource][slot] = amount
-        self._unwritten.clear()
+        if self._unwritten:
+            self._write(list(self._unwritten))
+            self._unwritten.clear()
         return traits, requests
+
+    def _write(self, slots: list[int]) -> None:
+        """A column at a time, since the first call brings every pod of a dump."""
+        traits, requests, index = self._traits, self._requests, np.array(slots)
+        pods = [self.in_slot[slot] for slot in slots]
+        traits["placed"][index] = [bool(p and p.slot not in self.nominated_slots) for p in pods]
+        traits["row"][index] = [p.row if p else 0 for p in pods]
+        traits["priority"][index] = [p.pod.spec.priority if p else 0 for p in pods]
+        traits["start_ms"][index] = [p.start_ms if p else 0 for p in pods]
+        amounts = [p.requests.accounted if p else {} for p in pods]
+        for resource in dict.fromkeys(chain(requests, *amounts)):
+            requests[resource][index] = [each.get(resource, 0) for each in amounts]
+        requests["pods"][index] = [p is not None for p in pods]
 
     def _count(self, placed: PlacedPod, sign: int) -> None:
         self._nodes.account(placed.row, placed.requests, sign)
